@@ -1,12 +1,12 @@
 """The Laplacian spectrum of large graphs, from Kirchhoff's random forests."""
 
 from kforest.analysis import exact_spectrum, validate
-from kforest.estimate import estimate_spectrum
-from kforest.estimators.determinants import log_spanning_trees, logdet
-from kforest.estimators.moments import Moments, estimate_moments
-from kforest.estimators.result import Estimate
-from kforest.estimators.traces import resolvent_diagonal, resolvent_trace
+from kforest.estimate.plan import estimate_spectrum
 from kforest.graph import Graph
+from kforest.quantities.determinants import log_spanning_trees, logdet
+from kforest.quantities.moments import Moments, estimate_moments
+from kforest.quantities.result import Estimate
+from kforest.quantities.traces import resolvent_diagonal, resolvent_trace
 from kforest.reconstruction.markov import markov_bounds
 from kforest.reconstruction.maxent import maxent_cdf
 from kforest.sampling.coupled import CoupledForest

@@ -15,12 +15,12 @@ from typing import Any, NoReturn, get_args
 import numpy as np
 
 from kforest import __version__
-from kforest._atomic import atomic_write
-from kforest._optional import require
-from kforest._options import positive
-from kforest._typing import FloatArray, Laplacian, Method, Symmetrize
+from kforest._support.atomic import atomic_write
+from kforest._support.optional import require
+from kforest._support.options import positive
+from kforest._support.typing import FloatArray, Laplacian, Method, Symmetrize
 from kforest.analysis import exact_spectrum
-from kforest.estimate import estimate_spectrum
+from kforest.estimate.plan import estimate_spectrum
 from kforest.sources import as_graph
 from kforest.spectrum import Spectrum
 

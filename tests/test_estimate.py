@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from scipy.sparse import csgraph
 
 import kforest as kf
-from kforest.estimators import schedule
+from kforest.estimate import schedule
 
 NETWORKS = Path(__file__).parents[2] / "shared" / "graphs"
 every_method = pytest.mark.parametrize("method", ["auto", "loops", "roots"])

@@ -12,8 +12,8 @@ import kforest as kf
 from kforest._kernels.loops import LoopSoup
 from kforest._kernels.stacks import TooManySteps
 from kforest.analysis.exact import laplacian_matrix
-from kforest.estimators.loops import frequencies, measure_loops, measure_roots, read_loops
-from kforest.estimators.part import Part
+from kforest.estimate.loops import frequencies, measure_loops, measure_roots, read_loops
+from kforest.estimate.part import Part
 from kforest.sampling.parallel import draw_keys
 
 graphs = weighted_graphs(min_nodes=2).filter(np.any)

@@ -16,7 +16,7 @@ import kforest as kf
 from kforest._kernels.coupling import count_fixed_points
 from kforest._kernels.stacks import Stacks
 from kforest.analysis import exact
-from kforest.estimators.running import RunningMean
+from kforest.quantities.running import RunningMean
 from kforest.sampling.limits import MAX_STEPS
 from kforest.sampling.parallel import draw_keys
 

@@ -18,7 +18,7 @@ from strategies import laplacians, seeds, weighted_graphs
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import kforest as kf
-from kforest._blas import load_scipy_solvers, one_blas_thread
+from kforest._support.blas import load_scipy_solvers, one_blas_thread
 from kforest.sampling import parallel
 from kforest.sampling.parallel import (
     MAX_BATCH,

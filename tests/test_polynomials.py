@@ -12,8 +12,8 @@ from strategies import laplacians, seeds, weighted_graphs
 import kforest as kf
 from kforest._kernels.lanczos import tridiagonalise
 from kforest.analysis.exact import laplacian_matrix
-from kforest.estimators.part import Part
-from kforest.estimators.polynomials import start_polynomials
+from kforest.estimate.part import Part
+from kforest.estimate.polynomials import start_polynomials
 from kforest.sampling.parallel import Workers, draw_keys
 
 POWERS = np.arange(1, 8)[:, None]  # all that four steps get right

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from spectra import mixed_spectrum
 
-from kforest._atomic import atomic_write
+from kforest._support.atomic import atomic_write
 from kforest.spectrum import Spectrum, load_spectrum
 
 VERSION_1 = Path(__file__).parent / "data" / "spectrum-v1.npz"

@@ -13,9 +13,9 @@ from strategies import laplacians, seeds, weighted_graphs
 import kforest as kf
 from kforest._kernels.bins import histogram, stratified_sample
 from kforest._kernels.scan import scan
-from kforest.dense import diagonalise
-from kforest.estimators.part import Part
-from kforest.estimators.structure import Twins, guess_peaks, measure_traces
+from kforest.estimate.dense import diagonalise
+from kforest.estimate.part import Part
+from kforest.estimate.structure import Twins, guess_peaks, measure_traces
 
 BLOCK = 1024  # rows that the scan takes at a time
 

@@ -14,9 +14,9 @@ from laws import has_mean, within_error
 from strategies import laplacians, q_values, seeds, weighted_graphs
 
 from kforest.analysis.exact import laplacian_matrix
-from kforest.estimators.determinants import log_spanning_trees, logdet
-from kforest.estimators.result import Estimate
-from kforest.estimators.traces import resolvent_diagonal, resolvent_trace
+from kforest.quantities.determinants import log_spanning_trees, logdet
+from kforest.quantities.result import Estimate
+from kforest.quantities.traces import resolvent_diagonal, resolvent_trace
 from kforest.sources import as_graph
 
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.stacks import Stacks
-from kforest._typing import FloatArray, IntArray
+from kforest._support.typing import FloatArray, IntArray
 
 MAX_ORDER: int
 

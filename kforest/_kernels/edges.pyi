@@ -1,7 +1,7 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from kforest._typing import FloatArray, IntArray, NodeArray
+from kforest._support.typing import FloatArray, IntArray, NodeArray
 
 def unzip_pairs(pairs: list[tuple[int, int]]) -> NodeArray: ...
 def unzip_rows(

@@ -3,7 +3,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
-from kforest._typing import FloatArray, IntArray, NodeArray
+from kforest._support.typing import FloatArray, IntArray, NodeArray
 
 ALIAS: np.dtype[np.void]
 

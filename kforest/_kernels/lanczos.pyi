@@ -1,7 +1,7 @@
 from typing import SupportsIndex
 
 from kforest._kernels.graph import CompiledGraph
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 
 def tridiagonalise(
     graph: CompiledGraph, key: SupportsIndex, n_steps: int, cap: float

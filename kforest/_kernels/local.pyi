@@ -1,5 +1,5 @@
 from kforest._kernels.graph import CompiledGraph
-from kforest._typing import FloatArray, NodeArray
+from kforest._support.typing import FloatArray, NodeArray
 
 def squared_couplings(graph: CompiledGraph) -> FloatArray: ...
 def local_peaks(

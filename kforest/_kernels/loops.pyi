@@ -2,7 +2,7 @@ from typing import SupportsIndex, final
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.stacks import Trail
-from kforest._typing import FloatArray, IntArray
+from kforest._support.typing import FloatArray, IntArray
 
 N_FREQUENCIES: int
 

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kforest._typing import FloatArray, IntArray, NodeArray
+from kforest._support.typing import FloatArray, IntArray, NodeArray
 
 def scan(
     offsets: IntArray, neighbours: NodeArray, weights: FloatArray | float

@@ -3,7 +3,7 @@ from typing import SupportsIndex
 from typing_extensions import disjoint_base
 
 from kforest._kernels.graph import CompiledGraph
-from kforest._typing import IntArray, NodeArray
+from kforest._support.typing import IntArray, NodeArray
 
 class TooManySteps(ValueError): ...
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.stacks import Trail
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 
 def tally_returns(
     graph: CompiledGraph, keys: NDArray[np.uint64], q: float, max_popped: int

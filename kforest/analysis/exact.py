@@ -12,10 +12,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from kforest._memory import require_memory
-from kforest._typing import FloatArray
-from kforest._waiting import interruptibly
-from kforest.dense import diagonalise
+from kforest._support.memory import require_memory
+from kforest._support.typing import FloatArray
+from kforest._support.waiting import interruptibly
+from kforest.estimate.dense import diagonalise
 from kforest.graph import Graph
 from kforest.sources import borrow_graph
 from kforest.spectrum import Spectrum

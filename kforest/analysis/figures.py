@@ -9,8 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from kforest._optional import require
-from kforest.estimators.moments import Moments
+from kforest._support.optional import require
+from kforest.quantities.moments import Moments
 from kforest.reconstruction.markov import markov_bounds
 from kforest.reconstruction.maxent import maxent_cdf
 from kforest.sampling.forest import Forest

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kforest._confidence import normal_quantile
-from kforest._typing import FloatArray, Seed
+from kforest._support.confidence import normal_quantile
+from kforest._support.typing import FloatArray, Seed
 from kforest.analysis import exact
-from kforest.estimate import estimate_spectrum
-from kforest.estimators.moments import Moments, estimate_moments
+from kforest.estimate.plan import estimate_spectrum
 from kforest.graph import Graph
+from kforest.quantities.moments import Moments, estimate_moments
 from kforest.sampling.coupled import CoupledForest
 from kforest.sampling.forest import sample_forest
 from kforest.sources import borrow_graph

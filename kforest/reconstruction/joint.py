@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.posterior import Posterior
 from kforest.reconstruction.prior import Prior

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.polynomial import polynomial
 
-from kforest._blas import load_scipy_solvers
-from kforest._confidence import normal_quantile
-from kforest._typing import FloatArray
+from kforest._support.blas import load_scipy_solvers
+from kforest._support.confidence import normal_quantile
+from kforest._support.typing import FloatArray
 from kforest.reconstruction.moment_problem import MomentProblem, SampledMoments, moment_problems
 
 _N_CELLS = 64

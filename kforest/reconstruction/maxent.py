@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 from kforest.reconstruction.moment_problem import MomentProblem, SampledMoments, moment_problems
 
 _N_CELLS = 400

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 
 
 @dataclass(frozen=True)

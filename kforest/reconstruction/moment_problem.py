@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 
 # With fewer samples than this, their covariance is too rough to be trusted.
 _MIN_SAMPLES = 30

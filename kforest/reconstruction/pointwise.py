@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kforest._blas import load_scipy_solvers
-from kforest._confidence import normal_quantile
-from kforest._typing import FloatArray
+from kforest._support.blas import load_scipy_solvers
+from kforest._support.confidence import normal_quantile
+from kforest._support.typing import FloatArray
 from kforest.reconstruction.markov import bound_masses
 from kforest.reconstruction.maxent import maxent_mass
 from kforest.reconstruction.moment_problem import SampledMoments, moment_problems

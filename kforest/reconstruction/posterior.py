@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 
 MAX_ITERATIONS = 60
 PRECISION = 2e-6

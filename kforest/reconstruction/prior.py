@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 
 N_POINTS = 4096  # evenly spaced in log λ
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kforest._kernels.coupling import Trajectory
-from kforest._typing import Seed
+from kforest._support.typing import Seed
 from kforest.sampling.forest import Forest
 from kforest.sampling.limits import MAX_STEPS, checked_q
 from kforest.sampling.parallel import draw_key

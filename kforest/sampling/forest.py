@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from kforest._kernels.stacks import Stacks
-from kforest._optional import require
-from kforest._typing import IntArray, NodeArray, Seed
+from kforest._support.optional import require
+from kforest._support.typing import IntArray, NodeArray, Seed
 from kforest.sampling.limits import MAX_STEPS, checked_q
 from kforest.sampling.parallel import draw_key
 from kforest.sources import borrow_graph

@@ -12,8 +12,8 @@ import numpy as np
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.stacks import Stacks, TooManySteps
-from kforest._options import positive
-from kforest._typing import FloatArray, NodeArray
+from kforest._support.options import positive
+from kforest._support.typing import FloatArray, NodeArray
 from kforest.graph import Graph
 from kforest.sampling.traps import Traps, forest_traps, lightest_weight, pieces, tree_steps
 

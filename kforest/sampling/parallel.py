@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.interrupt import Cancellation
-from kforest._memory import require_memory
-from kforest._typing import Seed
+from kforest._support.memory import require_memory
+from kforest._support.typing import Seed
 
 T = TypeVar("T")
 Keys: TypeAlias = NDArray[np.uint64]

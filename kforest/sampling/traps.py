@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from kforest._blas import load_scipy_solvers
 from kforest._kernels.components import label_components
 from kforest._kernels.graph import CompiledGraph
-from kforest._memory import require_memory
-from kforest._typing import BoolArray, FloatArray, IntArray, NodeArray
+from kforest._support.blas import load_scipy_solvers
+from kforest._support.memory import require_memory
+from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
 from kforest.graph import Graph
 
 _N_THRESHOLDS = 4

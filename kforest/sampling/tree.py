@@ -6,7 +6,7 @@ import numpy as np
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.stacks import Stacks
-from kforest._typing import Seed
+from kforest._support.typing import Seed
 from kforest.graph import Graph
 from kforest.sampling.forest import Forest
 from kforest.sampling.limits import MAX_STEPS, check_tree_cost

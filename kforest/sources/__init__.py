@@ -4,9 +4,9 @@ from typing import Any, get_args
 
 import scipy.sparse as sp
 
-from kforest._canonical import check_symmetrize
-from kforest._typing import Laplacian, Symmetrize
+from kforest._support.typing import Laplacian, Symmetrize
 from kforest.graph import Graph
+from kforest.graph.canonical import check_symmetrize
 from kforest.sources import files, igraph, matrices, networkx, pygsp
 from kforest.sources.registry import find_reader, register_source
 

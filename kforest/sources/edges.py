@@ -9,10 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from kforest._canonical import assemble, check_size, check_weights, edge_name
 from kforest._kernels.edges import mirrored_rows
-from kforest._typing import FloatArray, NodeArray, Symmetrize
+from kforest._support.typing import FloatArray, NodeArray, Symmetrize
 from kforest.graph import Graph
+from kforest.graph.canonical import assemble, check_size, check_weights, edge_name
 
 
 def is_graph_of(module: str, source: object) -> bool:

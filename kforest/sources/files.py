@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kforest._typing import Symmetrize
+from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
 from kforest.sources import edge_list, formats
 from kforest.sources.registry import Reader

@@ -12,11 +12,11 @@ from typing import Any, BinaryIO
 
 import scipy.sparse as sp
 
-from kforest._canonical import check_size
-from kforest._memory import require_memory
-from kforest._optional import require
-from kforest._typing import Symmetrize
+from kforest._support.memory import require_memory
+from kforest._support.optional import require
+from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
+from kforest.graph.canonical import check_size
 from kforest.sources import igraph, matrices, networkx
 from kforest.sources.streams import as_text, build
 

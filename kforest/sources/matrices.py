@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from kforest._canonical import Labels, assemble, matrix_entries
-from kforest._typing import Symmetrize
+from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
+from kforest.graph.canonical import Labels, assemble, matrix_entries
 from kforest.sources.edges import missing_weight
 
 

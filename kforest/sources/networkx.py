@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kforest._kernels.edges import look_up, unzip_rows
-from kforest._typing import Symmetrize
+from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
 from kforest.sources.edges import as_weights, graph_from_edges, is_graph_of, missing_weight
 

@@ -4,8 +4,8 @@ import inspect
 import warnings
 from typing import Any
 
-from kforest._optional import require
-from kforest._typing import Symmetrize
+from kforest._support.optional import require
+from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
 from kforest.sources import matrices
 from kforest.sources.edges import is_graph_of

@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable
 from typing import BinaryIO
 
-from kforest._waiting import interruptibly
+from kforest._support.waiting import interruptibly
 from kforest.graph import Graph
 
 _BRIEF = 1_000_000  # entries that any NumPy or SciPy call gets through in a blink

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kforest._typing import FloatArray, IntArray
+from kforest._support.typing import FloatArray, IntArray
 
 # Eigenvalues this close, relative to their size, differ only by a dense solver's rounding.
 ROUNDING = 1e-10

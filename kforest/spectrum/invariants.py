@@ -5,7 +5,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kforest._typing import Laplacian
+from kforest._support.typing import Laplacian
 
 
 def checked_fields(

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kforest._optional import require
-from kforest._typing import FloatArray
+from kforest._support.optional import require
+from kforest._support.typing import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kforest._confidence import normal_quantile
-from kforest._typing import FloatArray, IntArray, Laplacian
+from kforest._support.confidence import normal_quantile
+from kforest._support.typing import FloatArray, IntArray, Laplacian
 from kforest.spectrum import plotting, storage
 from kforest.spectrum.atoms import ROUNDING, tally
 from kforest.spectrum.invariants import checked_fields

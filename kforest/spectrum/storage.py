@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kforest._atomic import atomic_write
+from kforest._support.atomic import atomic_write
 
 if TYPE_CHECKING:
     from kforest.spectrum.result import Spectrum

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 from kforest.spectrum.atoms import tally
 from kforest.spectrum.result import Spectrum
 

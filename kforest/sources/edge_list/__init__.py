@@ -6,9 +6,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from kforest._canonical import assemble, asymmetry_message, check_size, unequal_pair
-from kforest._typing import IntArray, NodeArray, Symmetrize
+from kforest._support.typing import IntArray, NodeArray, Symmetrize
 from kforest.graph import Graph
+from kforest.graph.canonical import assemble, asymmetry_message, check_size, unequal_pair
 from kforest.sources.edge_list.layout import find_layout, read_head
 from kforest.sources.edge_list.rows import Block, RowReader
 from kforest.sources.edge_list.syntax import LineError

@@ -13,7 +13,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from kforest._typing import FloatArray, IntArray
+from kforest._support.typing import FloatArray, IntArray
 from kforest.sources.edge_list.layout import Layout
 from kforest.sources.edge_list.syntax import (
     COMMENT_MARKS,

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from kforest._kernels.blocks import dense_blocks
-from kforest._typing import BoolArray, FloatArray
-from kforest._waiting import interruptibly
+from kforest._support.typing import BoolArray, FloatArray
+from kforest._support.waiting import interruptibly
 from kforest.graph import Graph
 from kforest.spectrum import Spectrum
 

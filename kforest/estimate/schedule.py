@@ -7,8 +7,8 @@ from functools import partial, reduce
 import numpy as np
 
 from kforest._kernels.stacks import TooManySteps
-from kforest.estimators.loops import LoopTotals, read_loops
-from kforest.estimators.part import Part
+from kforest.estimate.loops import LoopTotals, read_loops
+from kforest.estimate.part import Part
 from kforest.sampling.limits import checked_q, null_space_cost
 from kforest.sampling.parallel import Workers, batch_sizes, draw_keys
 

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 
 
 def positive(name: str, value: float) -> float:

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._kernels.tallies import tally_durations, tally_nodes
-from kforest._options import positive, whole
-from kforest._typing import FloatArray, Seed
-from kforest.estimators.result import Estimate
-from kforest.estimators.sequential import STEP_BUDGET, Halves, Reader, Run
+from kforest._support.options import positive, whole
+from kforest._support.typing import FloatArray, Seed
 from kforest.graph import Graph
+from kforest.quantities.result import Estimate
+from kforest.quantities.sequential import STEP_BUDGET, Halves, Reader, Run
 from kforest.sources import borrow_graph
 
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.loops import N_FREQUENCIES, LoopSoup
-from kforest._typing import FloatArray, IntArray
-from kforest.estimators.part import Part
+from kforest._support.typing import FloatArray, IntArray
+from kforest.estimate.part import Part
 from kforest.reconstruction.measurement import Measurement
 from kforest.sampling.parallel import Keys
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.lanczos import tridiagonalise
-from kforest._typing import FloatArray
-from kforest.estimators.part import Part
+from kforest._support.typing import FloatArray
+from kforest.estimate.part import Part
 from kforest.reconstruction.measurement import Measurement
 from kforest.sampling.parallel import Keys, Workers, batch_sizes, draw_keys
 

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from kforest._memory import require_memory
-from kforest._typing import FloatArray, Symmetrize
+from kforest._support.memory import require_memory
+from kforest._support.typing import FloatArray, Symmetrize
 
 Labels: TypeAlias = Sequence[Hashable] | None
 Entries: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # rows, columns, values

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._kernels.tallies import tally_returns
-from kforest._typing import Seed
-from kforest.estimators.result import Estimate
-from kforest.estimators.sequential import STEP_BUDGET, Halves, Reader, Run
+from kforest._support.typing import Seed
 from kforest.graph import Graph
+from kforest.quantities.result import Estimate
+from kforest.quantities.sequential import STEP_BUDGET, Halves, Reader, Run
 from kforest.sampling.tree import TREE_Q, rooted
 from kforest.sources import borrow_graph
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from kforest._kernels.bins import histogram
 from kforest._kernels.local import squared_couplings
-from kforest._typing import BoolArray, FloatArray
+from kforest._support.typing import BoolArray, FloatArray
 from kforest.graph import Graph
 
 FLOOR = 1e-60  # for a positive rate, whose powers must not underflow

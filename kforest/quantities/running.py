@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kforest._typing import FloatArray
+from kforest._support.typing import FloatArray
 
 
 class RunningMean:

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._kernels.coupling import MAX_ORDER, count_fixed_points
-from kforest._memory import require_memory
-from kforest._options import positive, vector, whole
-from kforest._typing import FloatArray, Seed
-from kforest.estimators.running import RunningMean
+from kforest._support.memory import require_memory
+from kforest._support.options import positive, vector, whole
+from kforest._support.typing import FloatArray, Seed
+from kforest.quantities.running import RunningMean
 from kforest.sampling.limits import MAX_STEPS, checked_q
 from kforest.sampling.parallel import FOREST_BYTES, Workers, batch_sizes, batch_starts, draw_keys
 from kforest.sources import borrow_graph

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kforest._memory import require_memory
+from kforest._support.memory import require_memory
 
 _lock = threading.Lock()
 _limit = ExitStack()

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._kernels.graph import CompiledGraph
-from kforest._options import positive, vector, whole
-from kforest._typing import FloatArray, IntArray, Seed
-from kforest.estimators.result import Estimate, Value
+from kforest._support.options import positive, vector, whole
+from kforest._support.typing import FloatArray, IntArray, Seed
 from kforest.graph import Graph
+from kforest.quantities.result import Estimate, Value
 from kforest.sampling.limits import MAX_STEPS, checked_q
 from kforest.sampling.parallel import BATCH_STEPS, Keys, Workers, draw_keys
 

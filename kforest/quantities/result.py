@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kforest._confidence import normal_quantile
-from kforest._typing import IntArray
+from kforest._support.confidence import normal_quantile
+from kforest._support.typing import IntArray
 
 Value: TypeAlias = Any  # a float or an array of them, as the question was
 

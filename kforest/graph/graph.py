@@ -10,12 +10,12 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from kforest._canonical import canonical_adjacency
 from kforest._kernels.components import label_components
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.scan import scan
-from kforest._memory import require_memory
-from kforest._typing import FloatArray, IntArray, Laplacian, NodeArray, Symmetrize
+from kforest._support.memory import require_memory
+from kforest._support.typing import FloatArray, IntArray, Laplacian, NodeArray, Symmetrize
+from kforest.graph.canonical import canonical_adjacency
 
 ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
 

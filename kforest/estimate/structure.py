@@ -7,8 +7,8 @@ import numpy as np
 from kforest._kernels.bins import stratified_sample
 from kforest._kernels.local import local_peaks
 from kforest._kernels.twins import find_twins
-from kforest._typing import FloatArray, NodeArray
-from kforest.estimators.part import Part
+from kforest._support.typing import FloatArray, NodeArray
+from kforest.estimate.part import Part
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.prior import Peaks
 

@@ -12,18 +12,18 @@ from typing import get_args
 
 import numpy as np
 
-from kforest._blas import one_blas_thread
 from kforest._kernels.bins import histogram
-from kforest._options import positive
-from kforest._typing import BoolArray, FloatArray, IntArray, Method, Seed
-from kforest.dense import diagonalise
-from kforest.estimators.loops import measure_loops, measure_roots
-from kforest.estimators.moments import estimate_moments
-from kforest.estimators.part import Part
-from kforest.estimators.polynomials import start_polynomials
-from kforest.estimators.schedule import LoopSchedule
-from kforest.estimators.structure import Twins, guess_peaks, measure_traces
+from kforest._support.blas import one_blas_thread
+from kforest._support.options import positive
+from kforest._support.typing import BoolArray, FloatArray, IntArray, Method, Seed
+from kforest.estimate.dense import diagonalise
+from kforest.estimate.loops import measure_loops, measure_roots
+from kforest.estimate.part import Part
+from kforest.estimate.polynomials import start_polynomials
+from kforest.estimate.schedule import LoopSchedule
+from kforest.estimate.structure import Twins, guess_peaks, measure_traces
 from kforest.graph import Graph
+from kforest.quantities.moments import estimate_moments
 from kforest.reconstruction.joint import fit_counts
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.pointwise import counts_from_moments

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of graphs: memory, files, threads and optional imports."""

@@ -1,0 +1,1 @@
+"""The default call: its plan, its cost model, and a module for each measurement."""

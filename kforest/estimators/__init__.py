@@ -1,1 +1,0 @@
-"""Estimators: unbiased readings of the spectrum, taken from samples or exactly."""

@@ -1,0 +1,1 @@
+"""Moments, traces and determinants, read straight from forests."""
