@@ -23,6 +23,7 @@ lint: $(BUILT) $(VENV)/lint.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	PATH="$(BIN):$$PATH" cython-lint $(filter-out %.h,$(SOURCES))
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --concise --mypy-config-file pyproject.toml \
 		--allowlist .ci/stubtest-allowlist kforest._kernels

@@ -4,11 +4,12 @@ from kforest.analysis import exact_spectrum, validate
 from kforest.estimate.plan import estimate_spectrum
 from kforest.graph import Graph
 from kforest.quantities.determinants import log_spanning_trees, logdet
-from kforest.quantities.moments import Moments, estimate_moments
+from kforest.quantities.moments import estimate_moments
 from kforest.quantities.result import Estimate
 from kforest.quantities.traces import resolvent_diagonal, resolvent_trace
 from kforest.reconstruction.markov import markov_bounds
 from kforest.reconstruction.maxent import maxent_cdf
+from kforest.reconstruction.moment_problem import Moments
 from kforest.sampling.coupled import CoupledForest
 from kforest.sampling.forest import Forest, sample_forest
 from kforest.sampling.tree import sample_spanning_tree

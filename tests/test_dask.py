@@ -92,14 +92,14 @@ def test_rounds_of_small_work_share_one_copy_sent_in_parcels(client, arrivals, m
     pids = set()
     with Workers(-1, False) as workers:
         for n_tasks in 1, 10, 10:
-            pids.update(workers.run(GRAPH.compiled, [process_id] * n_tasks, n_tasks, 1))
+            pids.update(workers.run(GRAPH.operator.compiled, [process_id] * n_tasks, n_tasks, 1))
     assert arrivals() == sorted(pids) == sorted(client.run(os.getpid).values())
 
 
 def test_an_error_stops_the_kernels_on_the_workers(client):
     slow = partial(n_popped, 12345, q=1e-11)  # an hour or so
     with pytest.raises(TooManySteps), Workers(-1, False) as workers:
-        list(workers.run(GRAPH.compiled, [slow, partial(slow, max_popped=10**7)], 2, 1))
+        list(workers.run(GRAPH.operator.compiled, [slow, partial(slow, max_popped=10**7)], 2, 1))
     for address in client.nthreads():
         assert client.submit(abs, -1, workers=[address], pure=False).result(timeout=20) == 1
 
@@ -112,11 +112,13 @@ def test_calls_from_tasks_that_fill_the_cluster_do_not_deadlock(client):
 def test_a_worker_lost_mid_run_changes_nothing(client, arrivals, tmp_path):
     keys, before = range(1, 31), set(client.run(os.getpid).values())
     tasks = [partial(n_popped, key) for key in keys]
-    expected = [task(GRAPH.compiled) for task in tasks]
+    expected = [task(GRAPH.operator.compiled) for task in tasks]
     tasks[10] = partial(die_once, tmp_path / "died", keys[10])
     with Workers(-1, False) as workers:
-        np.testing.assert_array_equal(list(workers.run(GRAPH.compiled, tasks, 30, 1)), expected)
+        np.testing.assert_array_equal(
+            list(workers.run(GRAPH.operator.compiled, tasks, 30, 1)), expected
+        )
         client.wait_for_workers(2, timeout=60)
-        after = set(workers.run(GRAPH.compiled, [process_id] * 20, 20, 1))
+        after = set(workers.run(GRAPH.operator.compiled, [process_id] * 20, 20, 1))
     assert len(after - before) == len(before - after) == 1
     assert arrivals() == sorted(before | after)

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from scipy.sparse import csgraph
 
 import kforest as kf
-from kforest.estimate import schedule
+from kforest.estimate import loops
 
 NETWORKS = Path(__file__).parents[2] / "shared" / "graphs"
 every_method = pytest.mark.parametrize("method", ["auto", "loops", "roots"])
@@ -169,7 +169,7 @@ HARD = {
 @both_laplacians
 @pytest.mark.parametrize("name", HARD)
 def test_hard_graphs_finish_within_a_number_of_steps(name, laplacian, monkeypatch):
-    graph, read_loops = kf.as_graph(HARD[name](), laplacian=laplacian), schedule.read_loops
+    graph, read_loops = kf.as_graph(HARD[name](), laplacian=laplacian), loops.read_loops
     limit, spent = 50 * max(graph.n_nodes, 3e6 * QUICK), []
 
     def counted(compiled, keys, q, max_popped):
@@ -179,7 +179,7 @@ def test_hard_graphs_finish_within_a_number_of_steps(name, laplacian, monkeypatc
         spent[-1] = totals.n_popped + len(keys) * graph.n_nodes
         return totals
 
-    monkeypatch.setattr(schedule, "read_loops", counted)
+    monkeypatch.setattr(loops, "read_loops", counted)
     spectrum = kf.estimate_spectrum(graph, method="loops", effort=QUICK, rng=0, n_jobs=1)
     assert 0 < sum(spent) < limit
     assert spectrum.n_nodes == graph.n_nodes

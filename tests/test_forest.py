@@ -74,7 +74,7 @@ def test_a_wrong_sampler_is_rejected(weights, laplacian, q):
 def test_any_order_of_walks_pops_the_same_items(weights, laplacian, q, key, data):
     graph = kf.as_graph(weights, laplacian=laplacian)
     order = np.array(data.draw(st.permutations(range(graph.n_nodes))), np.int32)
-    plain, shuffled = Stacks(graph.compiled, MAX_STEPS), Stacks(graph.compiled, MAX_STEPS)
+    plain, shuffled = (Stacks(graph.operator.compiled, MAX_STEPS) for _ in range(2))
     plain.sample(key, q)
     shuffled.sample(key, q, order=order)
     np.testing.assert_array_equal(shuffled.arrays, plain.arrays)
@@ -108,7 +108,7 @@ def test_parents_lead_along_edges_to_the_root(weights, laplacian, q, seed):
 def test_arrows_from_a_wide_row_follow_its_weights(row):
     # With every leaf of a star a root, the hub's first arrow stays.
     star = kf.as_graph(sp.block_array([[None, sp.csr_array([row])], [sp.csr_array([row]).T, None]]))
-    stacks = Stacks(star.compiled.with_rates(np.r_[1.0, np.zeros(len(row))]), MAX_STEPS)
+    stacks = Stacks(star.operator.restricted(np.arange(len(row) + 1) == 0).compiled, MAX_STEPS)
     arrows = []
     for key in np.random.default_rng(1).integers(2**63, size=20_000).tolist():
         stacks.sample(key, 1e-300)

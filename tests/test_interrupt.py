@@ -88,10 +88,10 @@ def test_moments_in_processes():
 def test_an_error_in_a_later_task_stops_an_earlier_one():
     tasks = [slow_task, lambda graph: slow_task(graph, max_popped=1000), slow_task, slow_task]
     with ends_early(TooManySteps), Workers(2, False) as workers:
-        list(workers.run(GRAPH.compiled, tasks, 4, 1e10))
+        list(workers.run(GRAPH.operator.compiled, tasks, 4, 1e10))
 
 
 def test_an_error_in_the_caller_stops_the_tasks():
     tasks = [lambda graph: 0, slow_task, slow_task, slow_task]
     with ends_early(ZeroDivisionError), Workers(2, False) as workers:
-        sum(1 / result for result in workers.run(GRAPH.compiled, tasks, 4, 1e10))
+        sum(1 / result for result in workers.run(GRAPH.operator.compiled, tasks, 4, 1e10))

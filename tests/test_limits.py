@@ -57,7 +57,7 @@ def expected_steps(graph, q):
 
 def suggestion(graph, q, n_forests):
     with pytest.raises(ValueError, match="smallest q that would do") as refusal:
-        checked_q(graph, q, n_forests)
+        checked_q(graph.operator, q, n_forests)
     return float(str(refusal.value).split()[-1])
 
 
@@ -70,7 +70,7 @@ def test_a_bad_q_is_refused(call, q):
 
 @pytest.mark.parametrize("q", [2, np.float32(2), np.int8(2)])
 def test_any_real_number_will_do(q):
-    assert repr(checked_q(KARATE, q)) == "2.0"
+    assert repr(checked_q(KARATE.operator, q)) == "2.0"
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_any_real_number_will_do(q):
 def test_a_refusal_names_the_smallest_q_that_is_accepted(matrix, laplacian, q, n_forests):
     graph = kf.as_graph(matrix, laplacian=laplacian)
     smallest = suggestion(graph, q, n_forests)
-    assert checked_q(graph, smallest, n_forests) == smallest
+    assert checked_q(graph.operator, smallest, n_forests) == smallest
     assert suggestion(graph, 0.9 * smallest, n_forests) == smallest
 
 
@@ -104,9 +104,9 @@ def test_the_suggested_q_costs_about_the_limit():
 
 def test_ordinary_small_q_needs_no_search_for_traps(monkeypatch):
     monkeypatch.delattr(limits, "forest_traps")
-    assert checked_q(kf.as_graph(torus(300)), 1e-4, 1600) == 1e-4
+    assert checked_q(kf.as_graph(torus(300)).operator, 1e-4, 1600) == 1e-4
     monkeypatch.delattr(limits, "_is_quick")
-    assert checked_q(kf.as_graph(with_edge(torus(300), 1e-30)), 1e-7) == 1e-7
+    assert checked_q(kf.as_graph(with_edge(torus(300), 1e-30)).operator, 1e-7) == 1e-7
 
 
 def test_without_edges_any_q_will_do():
@@ -117,11 +117,13 @@ def test_without_edges_any_q_will_do():
 def test_the_bounds_hold(weights, laplacian, q, budget):
     graph = kf.as_graph(weights, laplacian=laplacian)
     steps = expected_steps(graph, q)
-    assert null_space_cost(graph, graph.rates) / q <= steps * (1 + 1e-4)
+    assert null_space_cost(graph.operator) / q <= steps * (1 + 1e-4)
     with np.errstate(divide="ignore"):
-        assert max(traps.steps(q) for traps in forest_traps(graph, budget)) <= steps * (1 + 1e-4)
+        assert max(traps.steps(q) for traps in forest_traps(graph.operator, budget)) <= steps * (
+            1 + 1e-4
+        )
     if steps > 0:
-        assert not limits._is_well_knit(graph, q, 0.999 * steps)
+        assert not limits._upper_bound_fits(graph.operator, q, 0.999 * steps)
 
 
 @given(stiff_graphs(connected=True), budgets, st.data())
@@ -132,7 +134,7 @@ def test_the_bound_for_trees_holds(weights, budget, data):
     grounded = (np.diag(graph.degrees) - weights)[np.ix_(others, others)]
     steps = np.linalg.inv(grounded).diagonal() @ graph.degrees[others]
     with np.errstate(divide="ignore"):
-        assert tree_steps(graph, root, budget) <= steps * (1 + 1e-4)
+        assert tree_steps(graph.operator, root, budget) <= steps * (1 + 1e-4)
 
 
 @pytest.mark.parametrize(
@@ -141,7 +143,7 @@ def test_the_bound_for_trees_holds(weights, budget, data):
 )
 def test_trees_that_trap_a_walk_are_refused(matrix, root, n_trees):
     with pytest.raises(ValueError, match="trap a random walk"):
-        check_tree_cost(kf.as_graph(matrix), root, n_trees)
+        check_tree_cost(kf.as_graph(matrix).operator, root, n_trees)
 
 
 @pytest.mark.parametrize(
@@ -149,11 +151,11 @@ def test_trees_that_trap_a_walk_are_refused(matrix, root, n_trees):
     [(with_edge(torus(30), 1e15), 5, 1), (path(100_000), 0, 1), (np.zeros((1, 1)), 0, 1)],
 )
 def test_affordable_trees_are_accepted(matrix, root, n_trees):
-    assert check_tree_cost(kf.as_graph(matrix), root, n_trees) is None
+    assert check_tree_cost(kf.as_graph(matrix).operator, root, n_trees) is None
 
 
 def test_the_kernel_stops_a_forest_that_passes_its_limit():
-    stacks = Stacks(KARATE.compiled, 10_000)
+    stacks = Stacks(KARATE.operator.compiled, 10_000)
     with pytest.raises(TooManySteps, match="larger q"):
         stacks.sample(12345, 1e-12)
     assert 10_000 < stacks.n_popped <= 10_000 + KARATE.n_nodes

@@ -12,9 +12,8 @@ import kforest as kf
 from kforest._kernels.loops import LoopSoup
 from kforest._kernels.stacks import TooManySteps
 from kforest.analysis.exact import laplacian_matrix
-from kforest.estimate.loops import frequencies, measure_loops, measure_roots, read_loops
-from kforest.estimate.part import Part
-from kforest.sampling.parallel import draw_keys
+from kforest.estimate.loops import frequencies, log_determinants, read_loops, root_count
+from kforest.sampling.driver import draw_keys
 
 graphs = weighted_graphs(min_nodes=2).filter(np.any)
 low_q = st.floats(0.003, 0.1)  # in the part's unit
@@ -28,7 +27,7 @@ class Case:
 
     def __init__(self, w, laplacian, q):
         graph = kf.as_graph(w, laplacian=laplacian)
-        self.part, self.q = Part(graph, graph.component_sizes > 1), q
+        self.part, self.q = graph.operator.of_components(graph.operator.component_sizes > 1), q
         inside = np.ix_(graph.degrees > 0, graph.degrees > 0)
         self.a = laplacian_matrix(graph).toarray()[inside] / self.part.unit
         self.eigenvalues = np.linalg.eigvalsh(self.a)
@@ -103,14 +102,14 @@ def test_the_reported_covariance_is_that_of_the_soup_once_loops_are_common(lapla
 def test_measurements_hold_their_sums_within_their_errors(w, laplacian, q, seed, n_forests):
     case = Case(w, laplacian, q)
     totals = case.read(np.random.default_rng(seed), n_forests)
-    for measure in measure_loops, measure_roots:
+    for measure in log_determinants, root_count:
         measurement = measure(case.part, q, totals)
         truth = measurement.functions(case.eigenvalues).sum(axis=1)
         assert np.linalg.eigvalsh(measurement.covariance)[0] > 0
         assert within_error(measurement.values, measurement.covariance.diagonal() ** 0.5, truth)
 
 
-@pytest.mark.parametrize("measure", [measure_loops, measure_roots])
+@pytest.mark.parametrize("measure", [log_determinants, root_count])
 def test_measurements_tell_a_spectrum_from_a_stretched_one(measure):
     case = Case(LOLLIPOP, "combinatorial", 0.02)
     measurement = measure(case.part, case.q, case.read(np.random.default_rng(0), 20_000))

@@ -48,7 +48,7 @@ def pointwise_spectrum(moments, n_zero):
     return mixed_spectrum(atoms=[0], multiplicities=[n_zero], **fields)
 
 
-@given(weighted_graphs(), seeds, st.sampled_from([1, 2, 50]))
+@given(weighted_graphs().filter(np.any), seeds, st.sampled_from([1, 2, 50]))
 def test_pointwise_spectrum_has_every_eigenvalue_and_a_true_band(w, seed, n_samples):
     moments = kf.estimate_moments(w, [3, 0.5, 100, 3], n_samples=n_samples, rng=seed)
     s = pointwise_spectrum(moments, kf.as_graph(w).n_components)

@@ -16,9 +16,9 @@ import kforest as kf
 from kforest._kernels.coupling import count_fixed_points
 from kforest._kernels.stacks import Stacks
 from kforest.analysis import exact
-from kforest.quantities.running import RunningMean
+from kforest.quantities.moments import RunningMean
+from kforest.sampling.driver import draw_keys
 from kforest.sampling.limits import MAX_STEPS
-from kforest.sampling.parallel import draw_keys
 
 KARATE = kf.as_graph(nx.karate_club_graph())
 FINE_GRID = np.geomspace(20, 0.1, 150)
@@ -27,7 +27,7 @@ FINE_GRID = np.geomspace(20, 0.1, 150)
 def xi(graph, q, keys):
     """ξ_k of the first k replicas alone, as [sample, i, k - 1]."""
     columns = (np.ascontiguousarray(keys[:, : k + 1]) for k in range(keys.shape[1]))
-    counts = [count_fixed_points(graph.compiled, first, q, MAX_STEPS) for first in columns]
+    counts = [count_fixed_points(graph.operator.compiled, first, q, MAX_STEPS) for first in columns]
     return np.stack([count[..., -1] for count in counts], axis=-1)
 
 
@@ -74,7 +74,7 @@ def test_the_kernel_counts_the_fixed_points_of_separate_forests(order):
     graph, q = kf.as_graph(nx.barabasi_albert_graph(700, 2, seed=0)), np.geomspace(50, 0.05, 7)
     keys = draw_keys(np.random.default_rng(0), (2, order))
     expected = np.zeros((2, len(q), order), int)
-    replicas = [Stacks(graph.compiled, MAX_STEPS) for _ in range(order)]
+    replicas = [Stacks(graph.operator.compiled, MAX_STEPS) for _ in range(order)]
     for sample, i in np.ndindex(2, len(q)):
         for stacks, key in zip(replicas, keys[sample], strict=True):
             stacks.sample(key, q[i])
@@ -84,7 +84,9 @@ def test_the_kernel_counts_the_fixed_points_of_separate_forests(order):
                 for stacks in subset:
                     image = stacks.arrays[1][image]
                 expected[sample, i, k] += np.sum(image == nodes)
-    np.testing.assert_array_equal(count_fixed_points(graph.compiled, keys, q, MAX_STEPS), expected)
+    np.testing.assert_array_equal(
+        count_fixed_points(graph.operator.compiled, keys, q, MAX_STEPS), expected
+    )
 
 
 @given(weighted_graphs(), laplacians, seeds)
@@ -106,9 +108,8 @@ def test_the_covariance_is_calibrated():
 
 def test_batches_pool_to_the_plain_mean_and_covariance():
     samples = 1e6 + np.random.default_rng(0).normal(size=(50, 3))
-    running = RunningMean((3,))
-    for batch in np.split(samples, [1, 8, 30]):
-        running.add(batch)
+    first, *others = map(RunningMean.of, np.split(samples, [1, 8, 30]))
+    running = sum(others, first)
     np.testing.assert_allclose(running.mean, samples.mean(axis=0), rtol=1e-14)
     np.testing.assert_allclose(running.covariance, np.cov(samples.T) / 50, rtol=1e-6)
 

@@ -19,15 +19,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import kforest as kf
 from kforest._support.blas import load_scipy_solvers, one_blas_thread
-from kforest.sampling import parallel
-from kforest.sampling.parallel import (
-    MAX_BATCH,
-    Workers,
-    batch_sizes,
-    batch_starts,
-    draw_key,
-    draw_keys,
-)
+from kforest.sampling import driver, parallel
+from kforest.sampling.driver import draw_key, draw_keys, start_sampling
+from kforest.sampling.parallel import Workers
 
 KARATE = kf.as_graph(nx.karate_club_graph())
 LONG = 1e12  # steps, which make any tasks worth threads
@@ -45,7 +39,7 @@ def thread_name(graph):
 
 def thread_names(n_jobs, steps=LONG, **options):
     with Workers(n_jobs, False) as workers:
-        return set(workers.run(KARATE.compiled, [thread_name] * 6, 6, steps, **options))
+        return set(workers.run(KARATE.operator.compiled, [thread_name] * 6, 6, steps, **options))
 
 
 @settings(max_examples=10)
@@ -54,6 +48,7 @@ def test_one_seed_gives_one_result_for_any_n_jobs(weights, laplacian, seed, n_jo
     graph = kf.as_graph(weights, laplacian=laplacian)
     with pytest.MonkeyPatch.context() as patch:  # so that even this little work goes to threads
         patch.setattr(parallel, "BATCH_STEPS", 1000)
+        patch.setattr(driver, "BATCH_STEPS", 1000)
         patch.setattr(parallel, "_MIN_THREADED_STEPS", 0)
         np.testing.assert_array_equal(
             sample(graph, seed, n_jobs=n_jobs), sample(graph, seed, n_jobs=1)
@@ -70,7 +65,7 @@ def test_loky_gives_the_same_result_and_takes_even_small_work():
     with joblib.parallel_config(backend="loky", n_jobs=2, max_nbytes=1000):
         results = [sample(), sample(ring, n_samples=80)]
         with Workers(-1, False) as workers:
-            pids = list(workers.run(KARATE.compiled, [lambda graph: os.getpid()], 1, 1))
+            pids = list(workers.run(KARATE.operator.compiled, [lambda graph: os.getpid()], 1, 1))
     assert pids != [os.getpid()]
     np.testing.assert_array_equal(results[0], sample(n_jobs=1))
     np.testing.assert_array_equal(results[1], sample(ring, n_samples=80, n_jobs=1))
@@ -109,7 +104,7 @@ def test_results_come_in_order_and_few_tasks_are_drawn_ahead():
         for _ in range(2):
             drawn.clear()
             tasks = (drawn.append(i) or partial(late, i) for i in range(40))
-            for i, result in enumerate(workers.run(KARATE.compiled, tasks, 40, LONG)):
+            for i, result in enumerate(workers.run(KARATE.operator.compiled, tasks, 40, LONG)):
                 assert result == i
                 assert len(drawn) <= i + 8
             assert i == 39
@@ -122,12 +117,16 @@ def test_many_threads_share_one_graph():
     np.testing.assert_array_equal(results, [sample(graph, n_samples=50)] * 8)
 
 
-@given(st.integers(1, 5000), st.floats(1, 1e12))
-def test_batches_hold_every_sample(n_samples, steps):
-    sizes = list(batch_sizes(n_samples, steps))
-    assert sum(sizes) == n_samples
-    assert len(sizes) == len(batch_starts(n_samples, steps))
-    assert 1 <= min(sizes) <= max(sizes) <= MAX_BATCH
+@given(st.integers(1, 300), st.floats(1, 1e12))
+def test_the_driver_hands_out_every_key_once_and_in_order(n_samples, steps):
+    def listed(graph, keys):
+        assert 1 <= len(keys) <= 64
+        return keys.tolist()
+
+    with Workers(2, False) as workers:
+        rng = np.random.default_rng(0)
+        keys = start_sampling(listed, KARATE.operator, rng, workers, n_samples, steps)()
+    assert keys == draw_keys(np.random.default_rng(0), n_samples).tolist()
 
 
 @pytest.mark.parametrize(
@@ -149,7 +148,7 @@ def test_the_bar_waits_for_a_terminal_and_a_second(
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     with Workers(1, progress) as workers:
-        list(workers.run(KARATE.compiled, [done.append] * 3, 3, 1))
+        list(workers.run(KARATE.operator.compiled, [done.append] * 3, 3, 1))
     output = capsys.readouterr()
     assert ("sampling" in output.err) == shown
     assert output.out == ""

@@ -12,16 +12,20 @@ from strategies import laplacians, seeds, weighted_graphs
 import kforest as kf
 from kforest._kernels.lanczos import tridiagonalise
 from kforest.analysis.exact import laplacian_matrix
-from kforest.estimate.part import Part
-from kforest.estimate.polynomials import start_polynomials
-from kforest.sampling.parallel import Workers, draw_keys
+from kforest.estimate.job import Job
+from kforest.estimate.polynomials import measure_polynomials
+from kforest.sampling.driver import draw_keys
+from kforest.sampling.parallel import Workers
 
 POWERS = np.arange(1, 8)[:, None]  # all that four steps get right
 
 
 def part_and_matrix(w, laplacian):
     graph = kf.as_graph(w, laplacian=laplacian)
-    part, inside = Part(graph, graph.component_sizes > 1), graph.degrees > 0
+    part, inside = (
+        graph.operator.of_components(graph.operator.component_sizes > 1),
+        graph.degrees > 0,
+    )
     return part, laplacian_matrix(graph).toarray()[np.ix_(inside, inside)] / part.unit
 
 
@@ -33,7 +37,7 @@ def capped(a, cap):
 def probe_moments(part, key, cap):
     alpha, beta = tridiagonalise(part.compiled, key, 4, cap)
     nodes, vectors = np.linalg.eigh(np.diag(alpha) + np.diag(beta[:-1], -1))
-    return nodes**POWERS @ vectors[0] ** 2 * part.n_nodes
+    return nodes**POWERS @ vectors[0] ** 2 * part.size
 
 
 @given(weighted_graphs(min_nodes=2).filter(np.any), laplacians, st.floats(0.05, 0.6), seeds)
@@ -72,9 +76,11 @@ def with_hubs():
     return network
 
 
-def measure(part, budget, seed=0):
+def measure(part, effort, seed=0):
     with Workers(1, False) as workers:
-        return list(start_polynomials(part, budget, 1, np.random.default_rng(seed), workers))
+        return list(
+            measure_polynomials(Job(part, effort, None, np.random.default_rng(seed), workers))
+        )
 
 
 @pytest.mark.parametrize("laplacian", ["combinatorial", "normalized"])
@@ -91,7 +97,7 @@ def measure(part, budget, seed=0):
 )
 def test_the_measurement_holds_the_true_moments_and_no_stretched_ones(make, laplacian):
     part, a = part_and_matrix(make(), laplacian)
-    eigenvalues, (measurement,) = np.linalg.eigvalsh(a), measure(part, 1e6)
+    eigenvalues, (measurement,) = np.linalg.eigvalsh(a), measure(part, 1)
     whiten = np.linalg.inv(np.linalg.cholesky(measurement.covariance))
 
     def fits(values):
@@ -105,10 +111,10 @@ def test_the_measurement_holds_the_true_moments_and_no_stretched_ones(make, lapl
 
 def test_hubs_do_not_blunt_the_polynomials():
     part, a = part_and_matrix(with_hubs(), "combinatorial")
-    (measurement,) = measure(part, 1e6)
+    (measurement,) = measure(part, 1)
     assert measurement.knots.max() < np.linalg.eigvalsh(a)[-1] / 5
 
 
 def test_no_steps_are_taken_that_the_budget_cannot_pay_for():
     part, _ = part_and_matrix(nx.cycle_graph(600), "combinatorial")
-    assert measure(part, 100) == []
+    assert measure(part, 1e-5) == []

@@ -14,8 +14,8 @@ import kforest as kf
 from kforest._kernels.bins import histogram, stratified_sample
 from kforest._kernels.scan import scan
 from kforest.estimate.dense import diagonalise
-from kforest.estimate.part import Part
-from kforest.estimate.structure import Twins, guess_peaks, measure_traces
+from kforest.estimate.entries import guess_peaks, measure_traces
+from kforest.estimate.job import Job
 
 BLOCK = 1024  # rows that the scan takes at a time
 
@@ -36,7 +36,7 @@ def dense_laplacian(w, laplacian):
 
 def whole_part(w, laplacian):
     graph = kf.as_graph(w, laplacian=laplacian)
-    return Part(graph, graph.component_sizes > 1)
+    return graph.operator.of_components(graph.operator.component_sizes > 1)
 
 
 def are_twins(w, x, y):
@@ -47,12 +47,14 @@ def are_twins(w, x, y):
 @given(graphs_with_twins(), laplacians)
 def test_each_twin_gives_an_eigenvector(w, laplacian):
     part = whole_part(w, laplacian)
-    twins, eye = Twins.of(part), np.eye(len(w))
-    vectors = eye[:, twins.followers] - eye[:, twins.leaders]
+    (followers, leaders, _), eye = part.twins, np.eye(len(w))
+    vectors = eye[:, followers] - eye[:, leaders]
     np.testing.assert_allclose(
-        dense_laplacian(w, laplacian) @ vectors, vectors * twins.eigenvalues * part.unit, atol=1e-12
+        dense_laplacian(w, laplacian) @ vectors,
+        vectors * part.known_eigenvalues[part.n_zero :] * part.unit,
+        atol=1e-12,
     )
-    assert len(set(twins.followers) - set(twins.leaders)) == len(twins.followers)
+    assert len(set(followers) - set(leaders)) == len(followers)
 
 
 @settings(max_examples=60)
@@ -69,41 +71,41 @@ def test_no_twin_is_missed_that_its_fingerprint_sets_apart(w):
     ]
     assume(all(are_twins(w, x, y) for x, y in alike))
     followers = {y for x, y in pairs if are_twins(w, x, y)}
-    assert set(Twins.of(whole_part(w, "combinatorial")).followers) == followers
+    assert set(whole_part(w, "combinatorial").twins[0]) == followers
 
 
 @pytest.mark.parametrize("join", [0, 1, 3])
 def test_nodes_that_differ_in_the_last_bit_of_a_weight_are_no_twins(join):
     w = np.zeros((4, 4))
     w[0, 1], w[0, 2], w[1, 2], w[2, 3] = join, 2, 2, 5
-    assert list(Twins.of(whole_part(w + w.T, "combinatorial")).followers) == [1]
+    assert list(whole_part(w + w.T, "combinatorial").twins[0]) == [1]
     w[1, 2] = np.nextafter(2, 3)
-    assert not len(Twins.of(whole_part(w + w.T, "combinatorial")).followers)
+    assert not len(whole_part(w + w.T, "combinatorial").twins[0])
 
 
 def test_twins_are_found_among_others_that_have_their_neighbours_but_not_their_weights():
     """In one clique, 0 and 1 are a pair, and so are 2 and 3. All four have the same weights."""
     w = np.array([[0, 1, 2, 2], [1, 0, 2, 2], [2, 2, 0, 1], [2, 2, 1, 0]])
-    assert sorted(Twins.of(whole_part(w, "combinatorial")).followers) == [1, 3]
+    assert sorted(whole_part(w, "combinatorial").twins[0]) == [1, 3]
 
 
 @given(graphs_with_twins(), laplacians)
 def test_a_part_sees_its_own_components_only(w, laplacian):
     graph = kf.as_graph(sp.block_diag([w, 3 * w, np.zeros((1, 1))]), laplacian=laplacian)
     chosen = np.isin(np.arange(graph.n_components), graph.components[: len(w)])
-    part = Part(graph, chosen & (graph.component_sizes > 1))
+    part = graph.operator.of_components(chosen & (graph.operator.component_sizes > 1))
     eigenvalues = np.linalg.eigvalsh(dense_laplacian(w, laplacian)) / part.unit
     eigenvalues = eigenvalues[np.count_nonzero(~w.any(axis=1)) :]
-    assert part.n_nodes == len(eigenvalues)
+    assert part.size == len(eigenvalues)
     assert eigenvalues[-1] - 1e-12 <= part.upper_edge <= 1
 
-    traces = measure_traces(part)
+    (traces,) = measure_traces(Job(part, 1, None, None, None))
     np.testing.assert_allclose(traces.values, traces.functions(eigenvalues).sum(axis=1))
-    twins = Twins.of(part)
-    assert np.all(twins.followers < len(w))
-    if part.n_nodes > part.n_components + len(twins.followers):
-        peaks = guess_peaks(part, twins)
-        assert peaks.weights.sum() >= part.n_nodes - part.n_components - len(twins.followers)
+    followers = part.twins[0]
+    assert np.all(followers < len(w))
+    if part.size > part.n_zero + len(followers):
+        peaks = guess_peaks(part)
+        assert peaks.weights.sum() >= part.size - part.n_zero - len(followers)
         assert np.all(peaks.means > 0)
         assert np.all(peaks.variances >= 0)
 
@@ -139,7 +141,7 @@ def test_chosen_components_are_diagonalised(blocks, laplacian, seed):
     chosen[0] = True
     inside = chosen[graph.components]
     exact = np.linalg.eigvalsh(dense_laplacian(w, laplacian)[np.ix_(inside, inside)])
-    values = diagonalise(graph, chosen, "exact").eigenvalues()
+    values = diagonalise(graph.operator, chosen).eigenvalues()
     np.testing.assert_allclose(np.sort(values), exact, atol=1e-12)
     assert np.count_nonzero(values == 0) == chosen.sum()
 

@@ -13,8 +13,8 @@ from strategies import laplacians, seeds, weighted_graphs
 from kforest._kernels.stacks import Stacks
 from kforest._kernels.tallies import tally_durations, tally_nodes, tally_returns
 from kforest.analysis import exact
+from kforest.sampling.driver import draw_keys
 from kforest.sampling.limits import MAX_STEPS
-from kforest.sampling.parallel import draw_keys
 from kforest.sources import as_graph
 
 # Cycles must be common, or their rare events would defeat the normal tests.
@@ -24,7 +24,7 @@ small_q = st.floats(0.1, 1)
 
 def forests(tally, graph, q, seed, n=8000):
     keys = draw_keys(np.random.default_rng(seed), (n, 1))
-    return np.array([tally(graph.compiled, key, q, MAX_STEPS)[1] for key in keys]).T
+    return np.array([tally(graph.operator.compiled, key, q, MAX_STEPS)[1] for key in keys]).T
 
 
 @settings(max_examples=10)
@@ -61,14 +61,14 @@ def test_wrong_variances_are_rejected():
 
 
 @given(graphs, small_q, seeds, st.integers(1, 20))
-def test_every_tally_reads_the_samplers_stacks(graph, q, key, trail_size):
-    stacks = Stacks(graph.compiled, MAX_STEPS)
+def test_every_tally_reads_the_samplers_stacks(graph, q, key, max_held):
+    stacks = Stacks(graph.operator.compiled, MAX_STEPS)
     stacks.sample(key, q)
     parent, _, pops = stacks.arrays
-    arguments = graph.compiled, np.array([key], np.uint64), q, MAX_STEPS
+    arguments = graph.operator.compiled, np.array([key], np.uint64), q, MAX_STEPS
     np.testing.assert_equal(tally_nodes(*arguments), (pops.sum(), [pops, parent < 0]))
 
-    (_, roomy), (_, cramped) = tally_durations(*arguments), tally_durations(*arguments, trail_size)
+    (_, roomy), (_, cramped) = tally_durations(*arguments), tally_durations(*arguments, max_held)
     for duration, _, n_roots, _ in roomy, cramped:
         assert duration == pytest.approx(pops @ (q / (q + graph.rates)))
         assert n_roots == np.sum(parent < 0)
@@ -78,7 +78,7 @@ def test_every_tally_reads_the_samplers_stacks(graph, q, key, trail_size):
 def test_a_long_walk_takes_no_more_memory():
     graph, keys = as_graph(nx.path_graph(2)), np.arange(3, dtype=np.uint64)
     tracemalloc.start()
-    n_popped, _ = tally_durations(graph.compiled, keys, 3e-7, MAX_STEPS)
+    n_popped, _ = tally_durations(graph.operator.compiled, keys, 3e-7, MAX_STEPS)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert n_popped > 3e6

@@ -52,7 +52,7 @@ cdef class Trajectory(Stacks):
 
     cdef int reset(self, uint64_t key) except -1 nogil:
         """Go to q = ∞, where every node is a root."""
-        self.deal(key, INFINITY)
+        self.read_tops(key, INFINITY)
         return self.put_to_sleep(0)
 
     cdef int32_t lower(self, double q) except -1 nogil:

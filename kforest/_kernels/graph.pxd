@@ -16,13 +16,14 @@ cdef class CompiledGraph:
     cdef const int32_t[::1] neighbours   # in range, ascending in a row, never x itself
     cdef const double[::1] weights       # positive, finite, symmetric; empty unless `weighted`
     cdef const double[::1] degrees
-    cdef const double[::1] rates         # the Laplacian's diagonal; 0 wherever the degree is
+    cdef const double[::1] diagonal      # degree / mass; 0 at a node that is isolated or inactive
     cdef const Alias[::1] aliases        # beside `weights`, once `prepare_arrows` has run
-    cdef double least_rate               # the rest are 0 or at least this, once it has run
-    cdef bint has_zero_rate
-    cdef bint has_plain_rates            # each is the size of its row times `common_weight`
+    cdef double least_diagonal           # the rest are 0 or at least this, once it has run
+    cdef bint has_inactive
+    cdef bint diagonal_is_row_size       # times `common_weight`
     cdef tuple arguments
     cdef object alias_table
+    cdef CompiledGraph sibling           # None, or one with the same arrows, for its table
     cdef object __weakref__
 
     cpdef prepare_arrows(self)
@@ -32,13 +33,13 @@ cdef inline double weight_at(CompiledGraph graph, int64_t entry) noexcept nogil:
     return graph.weights[entry] if graph.weighted else graph.common_weight
 
 
-cdef inline double rate_at(CompiledGraph graph, int64_t x) noexcept nogil:
-    """For a walk, which has the row's offsets at hand and would miss the cache on `rates`."""
-    if graph.has_plain_rates:
+cdef inline double diagonal_at(CompiledGraph graph, int64_t x) noexcept nogil:
+    """For a walk, which has the row's offsets at hand and would miss the cache on `diagonal`."""
+    if graph.diagonal_is_row_size:
         return (graph.offsets[x + 1] - graph.offsets[x]) * graph.common_weight
-    return graph.rates[x]
+    return graph.diagonal[x]
 
 
-cdef inline double gain_at(CompiledGraph graph, int32_t x) noexcept nogil:
-    """Whatever the rates, A(x, y) = −w(x, y) √(gain(x) gain(y)). x must have an edge."""
-    return graph.rates[x] / graph.degrees[x]
+cdef inline double inverse_mass(CompiledGraph graph, int32_t x) noexcept nogil:
+    """A(x, y) = −w(x, y) / √(mass(x) mass(y)). x must have an edge."""
+    return graph.diagonal[x] / graph.degrees[x]

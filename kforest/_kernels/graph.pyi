@@ -1,7 +1,6 @@
-from typing import Any, final
+from typing import final
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kforest._support.typing import FloatArray, IntArray, NodeArray
 
@@ -18,8 +17,7 @@ class CompiledGraph:
         neighbours: NodeArray,
         weights: FloatArray | float,
         degrees: FloatArray,
-        rates: FloatArray,
-        alias_table: NDArray[Any] | None = None,
+        diagonal: FloatArray,
+        sibling: CompiledGraph | None = None,
     ) -> None: ...
-    def with_rates(self, rates: FloatArray) -> CompiledGraph: ...
     def prepare_arrows(self) -> None: ...

@@ -14,37 +14,32 @@ ALIAS = np.dtype([("keep", np.float32), ("other", np.int32)])
 cdef class CompiledGraph:
     """Typed views of a graph's arrays. `weights` is an array, or one number for all edges."""
 
-    def __init__(self, offsets, neighbours, weights, degrees, rates, alias_table=None):
-        self.arguments = (offsets, neighbours, weights, degrees, rates)
+    def __init__(self, offsets, neighbours, weights, degrees, diagonal, sibling=None):
+        self.arguments = (offsets, neighbours, weights, degrees, diagonal)
         self.n_nodes = len(degrees)
         self.weighted = isinstance(weights, np.ndarray)
         self.common_weight = 0 if self.weighted else weights
         self.weights = weights if self.weighted else np.empty(0)
         self.offsets, self.neighbours = offsets, neighbours
-        self.degrees, self.rates = degrees, rates
-        self.has_plain_rates = rates is degrees and not self.weighted
-        self.alias_table = alias_table
-        self.aliases = np.empty(0, ALIAS) if alias_table is None else alias_table
+        self.degrees, self.diagonal = degrees, diagonal
+        self.diagonal_is_row_size = diagonal is degrees and not self.weighted
+        self.sibling, self.aliases = sibling, np.empty(0, ALIAS)
 
     def __reduce__(self):
-        return CompiledGraph, (*self.arguments, self.alias_table)
-
-    def __sizeof__(self):
-        return sum(np.asarray(array).nbytes for array in (*self.arguments, self.alias_table))
-
-    def with_rates(self, rates):
-        """The same arrows with other rates. A node of rate 0 is a root of every forest."""
-        self.prepare_arrows()
-        return CompiledGraph(*self.arguments[:4], rates, self.alias_table)
+        return CompiledGraph, self.arguments
 
     cpdef prepare_arrows(self):
         """Work out what walks need and nothing else does, if that is still to do."""
-        if self.least_rate == 0:
-            rates = self.arguments[4]
-            least = rates.min()
-            self.has_zero_rate = least == 0
-            self.least_rate = least or rates.min(where=rates > 0, initial=np.inf)
+        if self.least_diagonal == 0:
+            diagonal = self.arguments[4]
+            least = diagonal.min()
+            self.has_inactive = least == 0
+            self.least_diagonal = least or diagonal.min(where=diagonal > 0, initial=np.inf)
         if not self.weighted or self.alias_table is not None:
+            return
+        if self.sibling is not None:
+            self.sibling.prepare_arrows()
+            self.aliases, self.alias_table = self.sibling.aliases, self.sibling.alias_table
             return
         table = np.empty(self.weights.shape[0], ALIAS)
         widest = np.diff(self.offsets).max()

@@ -52,8 +52,8 @@ cdef class _Recurrence:
         self.unit = np.max(graph.degrees) if graph.weighted else graph.common_weight
         with nogil:
             for x in range(graph.n_nodes):
-                if graph.rates[x] > 0:
-                    self.rate[x] = <float> min(max(graph.rates[x], 1e-20), cap)
+                if graph.diagonal[x] > 0:
+                    self.rate[x] = <float> min(max(graph.diagonal[x], 1e-20), cap)
                     self.mass[x] = <float> max(graph.degrees[x] / self.unit / self.rate[x], 1e-20)
                     self.current[x] = (2 * <int> (splitmix(key, x) >> 63) - 1) / sqrtf(self.mass[x])
                     self.norm += 1

@@ -1,5 +1,5 @@
 from kforest._kernels.graph import CompiledGraph
-from kforest._support.typing import FloatArray, NodeArray
+from kforest._support.typing import FloatArray, IntArray, NodeArray
 
 def squared_couplings(graph: CompiledGraph) -> FloatArray: ...
 def local_peaks(
@@ -8,4 +8,7 @@ def local_peaks(
     centres: FloatArray,
     sizes: NodeArray,
     squares: FloatArray,
+) -> FloatArray: ...
+def dense_blocks(
+    graph: CompiledGraph, nodes: IntArray, position: NodeArray, size: int
 ) -> FloatArray: ...

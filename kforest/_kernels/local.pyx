@@ -1,33 +1,33 @@
-"""What a node's own edges say about the eigenvalues that live on it."""
+"""The entries of A: as dense blocks, and as what they say of each node's eigenvalues."""
 
 import numpy as np
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
-from .graph cimport CompiledGraph, gain_at, weight_at
+from .graph cimport CompiledGraph, inverse_mass, weight_at
 from .interrupt cimport poll_between
 
 
-cdef inline double _squared(CompiledGraph graph, double gain, int64_t entry) noexcept nogil:
-    """A(x, y)², from the gain of x. The order of the factors keeps extreme weights in range."""
+cdef inline double _squared(CompiledGraph graph, double inverse, int64_t entry) noexcept nogil:
+    """A(x, y)², from the inverse mass of x. This order keeps extreme weights in range."""
     cdef double weight = weight_at(graph, entry)
-    return (weight * gain) * (weight * gain_at(graph, graph.neighbours[entry]))
+    return (weight * inverse) * (weight * inverse_mass(graph, graph.neighbours[entry]))
 
 
 def squared_couplings(CompiledGraph graph):
     """Return Σ A(x, y)² over the neighbours y of each x."""
     result = np.zeros(graph.n_nodes)
     cdef double[::1] squares = result
-    cdef double total, gain
+    cdef double total, inverse
     cdef int64_t entry
     cdef int32_t x
     with nogil:
         for x in range(graph.n_nodes):
-            if graph.rates[x] > 0:
-                total, gain = 0, gain_at(graph, x)
+            if graph.diagonal[x] > 0:
+                total, inverse = 0, inverse_mass(graph, x)
                 for entry in range(graph.offsets[x], graph.offsets[x + 1]):
-                    total += _squared(graph, gain, entry)
+                    total += _squared(graph, inverse, entry)
                 squares[x] = total
                 poll_between(graph.offsets[x], graph.offsets[x + 1])
     return result
@@ -40,57 +40,56 @@ def local_peaks(
     const int32_t[::1] sizes,
     const double[::1] squares,
 ):
-    """Return the mean and variance of the main peak of each node's share of the spectrum.
+    """Return the mean and variance of the main peak of each node's local density of states.
+
+    A neighbour whose centre is near the node's own mixes with it and widens the peak. A far one
+    only pushes the peak away, as in second-order perturbation theory. Two nodes bound mostly to
+    each other share their two eigenvalues.
 
     Node x stands for sizes[x] twins merged into one, with the diagonal entry centres[x].
     """
     result = np.empty((2, nodes.shape[0]))
     cdef double[:, ::1] peaks = result
-    cdef Peak peak
-    cdef int64_t i, work = 0, size
+    cdef double inverse, own, shift, variance, coupling, other, gap, split, reach, share
+    cdef int64_t i, entry
+    cdef int32_t x, y
     with nogil:
         for i in range(nodes.shape[0]):
-            peak = _peak(graph, nodes[i], centres, sizes, squares)
-            peaks[0, i], peaks[1, i] = peak.mean, peak.variance
-            size = graph.offsets[nodes[i] + 1] - graph.offsets[nodes[i]]
-            poll_between(work, work + size)
-            work += size
+            x, shift, variance = nodes[i], 0, 0
+            inverse, own = inverse_mass(graph, x), squares[x] * sizes[x]
+            for entry in range(graph.offsets[x], graph.offsets[x + 1]):
+                y = graph.neighbours[entry]
+                coupling = _squared(graph, inverse, entry) * sizes[x] * sizes[y]
+                other, gap = squares[y] * sizes[y], centres[y] - centres[x]
+                if coupling > 0.7 * max(own, other) and sizes[x] == sizes[y] == 1:
+                    split = sqrt(gap * gap / 4 + coupling)
+                    split *= 1 if (gap < 0 if gap else x > y) else -1
+                    peaks[0, i] = max(centres[x] + gap / 2 + split, 1e-12 * centres[x])
+                    peaks[1, i] = max((own + other) / 2 - coupling, 0)
+                    break
+                reach = (own + other) / 4 + 1e-300
+                share = 1 / (gap * gap + reach)
+                shift += coupling * gap * share
+                variance += coupling * (reach * share) * (reach * share)
+            else:
+                peaks[0, i], peaks[1, i] = max(centres[x] - shift, centres[x] / 10), variance
     return result
 
 
-cdef struct Peak:
-    double mean
-    double variance
-
-
-cdef inline Peak _peak(
-    CompiledGraph graph,
-    int32_t x,
-    const double[::1] centres,
-    const int32_t[::1] sizes,
-    const double[::1] squares,
-) noexcept nogil:
-    """A neighbour whose centre is near the node's own mixes with it and widens the peak.
-
-    A far one only pushes the peak away, as in second-order perturbation theory: so a leaf beside a
-    hub gives a narrow peak. Two nodes bound mostly to each other share their two eigenvalues.
-    """
-    cdef double gain = gain_at(graph, x), own = squares[x] * sizes[x], shift = 0, variance = 0
-    cdef double coupling, other, gap, split, reach, share
-    cdef int64_t entry
-    cdef int32_t y
-    for entry in range(graph.offsets[x], graph.offsets[x + 1]):
-        y = graph.neighbours[entry]
-        coupling, other = _squared(graph, gain, entry) * sizes[x] * sizes[y], squares[y] * sizes[y]
-        gap = centres[y] - centres[x]
-        if coupling > 0.7 * max(own, other) and sizes[x] == sizes[y] == 1:
-            split = sqrt(gap * gap / 4 + coupling) * (1 if (gap < 0 if gap else x > y) else -1)
-            return Peak(
-                max(centres[x] + gap / 2 + split, 1e-12 * centres[x]),
-                max((own + other) / 2 - coupling, 0),
-            )
-        reach = (own + other) / 4 + 1e-300
-        share = 1 / (gap * gap + reach)
-        shift += coupling * gap * share
-        variance += coupling * (reach * share) * (reach * share)
-    return Peak(max(centres[x] - shift, centres[x] / 10), variance)
+def dense_blocks(CompiledGraph graph, const int64_t[::1] nodes, int32_t[::1] position, int size):
+    """Return a block for each run of `size` nodes, which is a component. `position` is scratch."""
+    result = np.zeros((nodes.shape[0], size))
+    cdef double[:, ::1] rows = result
+    cdef int64_t i, entry
+    cdef int32_t x, y
+    with nogil:
+        for i in range(nodes.shape[0]):
+            position[nodes[i]] = i % size
+        for i in range(nodes.shape[0]):
+            x = <int32_t> nodes[i]
+            rows[i, position[x]] = graph.diagonal[x]
+            for entry in range(graph.offsets[x], graph.offsets[x + 1]):
+                y = graph.neighbours[entry]
+                rows[i, position[y]] = -weight_at(graph, entry) * sqrt(inverse_mass(graph, x))
+                rows[i, position[y]] *= sqrt(inverse_mass(graph, y))
+    return result.reshape(-1, size, size)

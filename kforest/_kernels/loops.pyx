@@ -13,7 +13,7 @@ from .graph cimport CompiledGraph
 from .interrupt cimport poll_between
 from .intrinsics cimport bits_of, mulhi, vectorised
 from .splitmix cimport splitmix
-from .stacks cimport Trail, next_start, walk
+from .stacks cimport Itinerary, next_start, walk
 
 cpdef enum:
     N_FREQUENCIES = 32
@@ -25,7 +25,7 @@ cdef enum:
 
 
 @cython.final
-cdef class LoopSoup(Trail):
+cdef class LoopSoup(Itinerary):
     """Adds up the weights of the loops of successive forests: real parts, then imaginary ones."""
 
     cdef float omega[N_FREQUENCIES]  # in units of q
@@ -45,12 +45,12 @@ cdef class LoopSoup(Trail):
         """Sample a forest and take in its loops."""
         cdef int32_t x, length
         with nogil:
-            self.deal(key, q)
+            self.read_tops(key, q)
             self.n_draws = 0
             while (x := next_start(self)) >= 0:
-                length = walk(<Trail> self, x)
+                length = walk(<Itinerary> self, x)
                 if self.n_steps > length:
-                    self.cut_trail(length)
+                    self.cut_into_loops(length)
 
     def totals(self):
         """Return the summed weights, and the number of loops that lasted 1 / 8q."""
@@ -67,7 +67,7 @@ cdef class LoopSoup(Trail):
         self.n_draws += 1
         return <int64_t> mulhi(splitmix(~self.key, self.n_draws), bound)
 
-    cdef int cut_trail(self, int32_t length) except -1 nogil:
+    cdef int cut_into_loops(self, int32_t length) except -1 nogil:
         """Of the excursions left at a node, the next loop takes a uniform number."""
         cdef int32_t i
         cdef int64_t left, taken, step = 0
@@ -81,13 +81,13 @@ cdef class LoopSoup(Trail):
         return 0
 
     cdef int64_t add_loop(self, int64_t first, int64_t n_excursions) except -1 nogil:
-        """Take in the loop that starts at trail[first], and return where it ends."""
+        """Take in the loop that starts at steps[first], and return where it ends."""
         cdef int64_t last = first
         cdef double duration
         cdef int j
         while n_excursions:
             last += 1
-            n_excursions -= self.trail[last] == self.trail[first]
+            n_excursions -= self.steps[last] == self.steps[first]
         _weigh(self, first, last, &duration)
 
         # Reservoir sampling within each octave, so that the rare long loops are all kept.
@@ -117,7 +117,7 @@ cdef vectorised _weigh(LoopSoup self, int64_t first, int64_t last, double* durat
     for j in range(N_FREQUENCIES):
         real[j], imag[j] = 1, 0
     for step in range(first, last):
-        tau = <float> (self.q / (self.q + self.graph.rates[self.trail[step]]))
+        tau = <float> (self.q / (self.q + self.graph.diagonal[self.steps[step]]))
         elapsed += tau
         for j in range(N_FREQUENCIES):
             angle = self.omega[j] * tau

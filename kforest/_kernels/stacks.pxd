@@ -2,11 +2,12 @@
 #
 # No stack is stored. Item i under node x is a mark U and an arrow, both pure functions of
 # (key, x, i), so every order of popping and every q sees the same stacks. At q the item reads
-# "stop" if U < q / (q + rate), that is, if its wake level rate U / (1 - U) is below q.
+# "stop" if U < q / (q + rate), that is, if its threshold rate U / (1 - U) is below q. The
+# rate at which the walk leaves x is the diagonal entry A(x, x).
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from .graph cimport Alias, CompiledGraph, rate_at
+from .graph cimport Alias, CompiledGraph, diagonal_at
 from .intrinsics cimport mulhi, prefetch
 from .splitmix cimport scramble, splitmix, uniform
 
@@ -26,7 +27,7 @@ cdef class Stacks:
     cdef int32_t[::1] path      # the loop-erased walk under way
     cdef readonly int64_t n_popped
     cdef int64_t max_popped
-    cdef int64_t checkpoint     # the value of `n_popped` at which to call `take_stock`
+    cdef int64_t checkpoint     # the value of `n_popped` at which to call `check_limits`
     cdef int64_t many_popped    # the value above which pops are common enough to prefetch for
     cdef readonly tuple arrays  # parent, root and pops, for NumPy
     cdef int32_t[::1] roots     # the first `n_roots`, as they were found
@@ -40,11 +41,11 @@ cdef class Stacks:
     cdef int32_t starts[BLOCK]  # those of the last block that still need a walk
     cdef int n_starts, n_started
 
-    cdef int deal(self, uint64_t key, double q) except -1 nogil
+    cdef int read_tops(self, uint64_t key, double q) except -1 nogil
     cdef void set_q(self, double q) noexcept nogil
     cdef void begin(self, int32_t n_unsettled) noexcept nogil
     cdef int screen(self) except -1 nogil
-    cdef int take_stock(self) except -1 nogil
+    cdef int check_limits(self) except -1 nogil
 
 
 cdef class Returns(Stacks):
@@ -52,8 +53,8 @@ cdef class Returns(Stacks):
     cdef int64_t[::1] returns
 
 
-cdef class Trail(Returns):
-    cdef int32_t[::1] trail     # every node that the walk under way has visited, in order
+cdef class Itinerary(Returns):
+    cdef int32_t[::1] steps     # every node that the walk under way has visited, in order
     cdef int64_t n_steps
 
     cdef int grow(self) except -1 nogil
@@ -62,7 +63,7 @@ cdef class Trail(Returns):
 ctypedef fused Walker:  # how much a walk remembers
     Stacks
     Returns
-    Trail
+    Itinerary
 
 
 cdef inline uint64_t top_bits(Stacks self, int64_t x) noexcept nogil:
@@ -77,7 +78,7 @@ cdef inline uint64_t top_mark(Stacks self, int64_t x) noexcept nogil:
 cdef inline double wake_level(Stacks self, int64_t x) noexcept nogil:
     """The top item of x is a stop for q above this level, and an arrow from there down."""
     cdef double mark = uniform(top_mark(self, x))
-    return rate_at(self.graph, x) * (mark / (1 - mark))
+    return diagonal_at(self.graph, x) * (mark / (1 - mark))
 
 
 cdef inline int32_t top_arrow(Stacks self, int64_t x) noexcept nogil:
@@ -108,8 +109,8 @@ cdef inline void pop(Stacks self, int32_t x) noexcept nogil:
 cdef inline void prefetch_stack(Stacks self, int32_t x) noexcept nogil:
     """Fetch what a pop will read. The graph must have an edge, though x need not."""
     prefetch(&self.pops[x])
-    if not self.graph.has_plain_rates:
-        prefetch(&self.graph.rates[x])
+    if not self.graph.diagonal_is_row_size:
+        prefetch(&self.graph.diagonal[x])
     prefetch(&self.graph.neighbours[0] + self.graph.offsets[x])
     if self.graph.weighted:
         prefetch(&self.graph.aliases[0] + self.graph.offsets[x])
@@ -131,14 +132,14 @@ cdef inline int32_t walk(Walker self, int32_t x) except -1 nogil:
     What is left joins the forest. It stays in `path`, and its length is returned.
     """
     cdef int32_t i, base, length = 0, state = self.root[x]
-    if Walker is Trail:
+    if Walker is Itinerary:
         self.n_steps = 0
 
     while state < 0:
-        if Walker is Trail:
-            if self.n_steps == self.trail.shape[0]:
+        if Walker is Itinerary:
+            if self.n_steps == self.steps.shape[0]:
                 self.grow()
-            self.trail[self.n_steps] = x
+            self.steps[self.n_steps] = x
             self.n_steps += 1
 
         if state == FREE:
@@ -156,7 +157,7 @@ cdef inline int32_t walk(Walker self, int32_t x) except -1 nogil:
                 self.returns[base] += 1
             self.n_popped += length - base
             if self.n_popped > self.checkpoint:
-                self.take_stock()
+                self.check_limits()
 
         length = base + 1
         if self.parent[x] < 0:

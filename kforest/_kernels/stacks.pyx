@@ -32,13 +32,13 @@ cdef class Stacks:
         cdef int32_t x
         cdef Py_ssize_t i
         with nogil:
-            self.deal(key, q)
+            self.read_tops(key, q)
             for i in range(0 if order is None else order.shape[0]):
                 walk(self, order[i])
             while (x := next_start(self)) >= 0:
                 walk(self, x)
 
-    cdef int deal(self, uint64_t key, double q) except -1 nogil:
+    cdef int read_tops(self, uint64_t key, double q) except -1 nogil:
         """Turn up every first item. In one sweep their cache misses overlap; in a walk, none do."""
         cdef int64_t x
         self.key, self.n_popped, self.n_roots = key, 0, 0
@@ -47,14 +47,14 @@ cdef class Stacks:
         self.checkpoint = min(POLL_INTERVAL, self.max_popped)
         for x in range(self.graph.n_nodes):
             self.pops[x] = 0
-            if not self.graph.has_plain_rates:  # too rarely read for the hardware to notice
-                prefetch(&self.graph.rates[0] + x + 256)
-            read_top(self, x, self.graph.has_zero_rate or top_mark(self, x) <= self.highest_stop)
+            if not self.graph.diagonal_is_row_size:  # read too rarely for hardware prefetch
+                prefetch(&self.graph.diagonal[0] + x + 256)
+            read_top(self, x, self.graph.has_inactive or top_mark(self, x) <= self.highest_stop)
             poll_between(x, x + 1)
         return 0
 
     cdef void set_q(self, double q) noexcept nogil:
-        cdef double chance = 1.001 / (1 + self.graph.least_rate / q) + 1e-15  # past any rounding
+        cdef double chance = 1.001 / (1 + self.graph.least_diagonal / q) + 1e-15  # past any rounding
         self.highest_stop = <uint64_t> ldexp(chance, 64) if chance < 1 else UINT64_MAX
         self.q = q
 
@@ -78,7 +78,7 @@ cdef class Stacks:
         self.n_screened, self.n_starts, self.n_started = last, n_starts, 0
 
         # Where many cycles pop, fetch the stacks that the walks will soon reach. They have left the
-        # cache since they were dealt, and no hardware foresees a random walk.
+        # cache since their tops were read, and no hardware foresees a random walk.
         self.many_popped = first // 8 + self.n_unsettled // 32
         if self.n_popped > self.many_popped and last < self.n_unsettled - 2 * self.look_ahead:
             for i in range(first, last if self.unsettled.shape[0] else first):
@@ -94,7 +94,7 @@ cdef class Stacks:
                 prefetch_stack(self, x)
         return poll_between(first, last)
 
-    cdef int take_stock(self) except -1 nogil:
+    cdef int check_limits(self) except -1 nogil:
         if self.n_popped > self.max_popped:
             with gil:
                 raise TooManySteps(
@@ -117,16 +117,16 @@ cdef class Returns(Stacks):
         self.returns = np.empty(graph.n_nodes, np.int64)
 
 
-cdef class Trail(Returns):
+cdef class Itinerary(Returns):
     """Stacks whose walks also keep every step."""
 
     def __init__(self, CompiledGraph graph, int64_t max_popped):
         super().__init__(graph, max_popped)
-        self.trail = np.empty(graph.n_nodes, np.int32)
+        self.steps = np.empty(graph.n_nodes, np.int32)
 
     cdef int grow(self) except -1 nogil:
         with gil:
             longer = np.empty(2 * self.n_steps, np.int32)
-            longer[: self.n_steps] = self.trail
-            self.trail = longer
+            longer[: self.n_steps] = self.steps
+            self.steps = longer
         return 0

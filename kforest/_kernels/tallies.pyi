@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kforest._kernels.graph import CompiledGraph
-from kforest._kernels.stacks import Trail
+from kforest._kernels.stacks import Itinerary
 from kforest._support.typing import FloatArray
 
 def tally_returns(
@@ -14,9 +14,9 @@ def tally_nodes(
     graph: CompiledGraph, keys: NDArray[np.uint64], q: float, max_popped: int
 ) -> tuple[int, FloatArray]: ...
 def tally_durations(
-    graph: CompiledGraph, keys: NDArray[np.uint64], q: float, max_popped: int, trail_size: int = ...
+    graph: CompiledGraph, keys: NDArray[np.uint64], q: float, max_popped: int, max_held: int = ...
 ) -> tuple[int, FloatArray]: ...
 
 @final
-class Stopwatch(Trail):
-    def __init__(self, graph: CompiledGraph, max_popped: int, trail_size: int) -> None: ...
+class Durations(Itinerary):
+    def __init__(self, graph: CompiledGraph, max_popped: int, max_held: int) -> None: ...

@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .graph cimport CompiledGraph
 from .interrupt cimport poll_between
-from .stacks cimport Returns, Stacks, Trail, next_start, walk
+from .stacks cimport Returns, Stacks, Itinerary, next_start, walk
 
 
 def tally_returns(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t max_popped):
@@ -25,7 +25,7 @@ def tally_returns(CompiledGraph graph, const uint64_t[::1] keys, double q, int64
     cdef double term, total = 0, variance = 0
     with nogil:
         for sample in range(keys.shape[0]):
-            stacks.deal(keys[sample], q)
+            stacks.read_tops(keys[sample], q)
             while (x := next_start(stacks)) >= 0:
                 for i in range(walk(stacks, x)):
                     for j in range(stacks.returns[i]):
@@ -46,7 +46,7 @@ def tally_nodes(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t
     cdef double[:, ::1] counts = result
     with nogil:
         for sample in range(keys.shape[0]):
-            stacks.deal(keys[sample], q)
+            stacks.read_tops(keys[sample], q)
             while (x := next_start(stacks)) >= 0:
                 walk(stacks, x)
             for x in range(graph.n_nodes):
@@ -63,21 +63,21 @@ def tally_durations(
     const uint64_t[::1] keys,
     double q,
     int64_t max_popped,
-    int64_t trail_size=1 << 18,
+    int64_t max_held=1 << 18,
 ):
     """Sum the popped cycles' duration, an estimate of its variance, the root count and its square.
 
-    A step from x lasts q / (q + rate). No more than `trail_size` steps are ever held.
+    A step from x lasts q / (q + rate). No more than `max_held` steps are ever held.
     """
-    cdef Stopwatch stacks = Stopwatch(graph, max_popped, trail_size)
+    cdef Durations stacks = Durations(graph, max_popped, max_held)
     cdef int64_t sample, n_popped = 0
     cdef int32_t x, length
     cdef double roots = 0, squares = 0
     with nogil:
         for sample in range(keys.shape[0]):
-            stacks.deal(keys[sample], q)
+            stacks.read_tops(keys[sample], q)
             while (x := next_start(stacks)) >= 0:
-                length = walk(<Trail> stacks, x)
+                length = walk(<Itinerary> stacks, x)
                 if stacks.overflowed:
                     stacks.time_whole_walk(length)
                 elif stacks.n_steps > length:
@@ -90,25 +90,25 @@ def tally_durations(
 
 
 @cython.final
-cdef class Stopwatch(Trail):
-    """Times the cycles of successive walks, on a trail of fixed size."""
+cdef class Durations(Itinerary):
+    """Times the cycles of successive walks, holding a bounded number of steps."""
 
     cdef double duration, variance
-    cdef bint overflowed    # whether the trail has lost the start of the walk under way
+    cdef bint overflowed    # whether `steps` has lost the start of the walk under way
     cdef double forgotten   # how long that start lasted
 
-    def __init__(self, CompiledGraph graph, int64_t max_popped, int64_t trail_size):
+    def __init__(self, CompiledGraph graph, int64_t max_popped, int64_t max_held):
         super().__init__(graph, max_popped)
-        self.trail = np.empty(trail_size, np.int32)
+        self.steps = np.empty(max_held, np.int32)
 
-    cdef inline double tick(self, int32_t x) noexcept nogil:
-        return self.q / (self.q + self.graph.rates[x])
+    cdef inline double holding_time(self, int32_t x) noexcept nogil:
+        return self.q / (self.q + self.graph.diagonal[x])
 
     cdef int grow(self) except -1 nogil:
-        """Empty the trail instead, and keep only how long it lasted."""
+        """Forget the steps instead, and keep only how long they lasted."""
         cdef int64_t step
         for step in range(self.n_steps):
-            self.forgotten += self.tick(self.trail[step])
+            self.forgotten += self.holding_time(self.steps[step])
         self.overflowed, self.n_steps = True, 0
         return 0
 
@@ -124,8 +124,8 @@ cdef class Stopwatch(Trail):
             left, excursion, elapsed = self.returns[i], 0, 0
             while left:
                 step += 1
-                excursion += self.tick(self.trail[step])
-                if self.trail[step] == self.path[i]:
+                excursion += self.holding_time(self.steps[step])
+                if self.steps[step] == self.path[i]:
                     elapsed += excursion
                     self.variance += excursion * elapsed
                     left, excursion = left - 1, 0
@@ -137,7 +137,7 @@ cdef class Stopwatch(Trail):
         cdef int32_t i
         self.grow()
         for i in range(length):
-            self.forgotten -= self.tick(self.path[i])
+            self.forgotten -= self.holding_time(self.path[i])
         self.duration += self.forgotten
         self.variance += self.forgotten * self.forgotten
         self.overflowed, self.forgotten = False, 0

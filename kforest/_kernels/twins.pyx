@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from .graph cimport CompiledGraph, gain_at, weight_at
+from .graph cimport CompiledGraph, inverse_mass, weight_at
 from .interrupt cimport poll_between
 from .intrinsics cimport mulhi
 from .scan cimport second_hash
@@ -18,7 +18,7 @@ def find_twins(CompiledGraph graph, const uint64_t[::1] fingerprints):
     """Return the nodes with an earlier twin, the first twin of each, and −A between the two.
 
     Twins that are not adjacent have equal fingerprints, and adjacent ones do once each counts
-    itself as a neighbour. Every match is checked on the rows. Nodes of rate 0 are left out.
+    itself as a neighbour. Every match is checked on the rows. Inactive nodes are left out.
     """
     cdef int32_t x, leader, count = 0, n = graph.n_nodes
     cdef int32_t[::1] followers = np.empty(n, np.int32), leaders = np.empty(n, np.int32)
@@ -37,13 +37,13 @@ def find_twins(CompiledGraph graph, const uint64_t[::1] fingerprints):
                 x = suspects[i]
                 key = _key(fingerprints, x, adjacent)
                 slot = mulhi(scramble(key), table.shape[0])
-                tries = MAX_TRIES if graph.rates[x] > 0 else 0
+                tries = MAX_TRIES if graph.diagonal[x] > 0 else 0
                 while tries and (leader := table[slot]) >= 0:
                     if _key(fingerprints, leader, adjacent) == key:
                         join, tries = _join(graph, x, leader), tries - 1
                         if join > 0 if adjacent else join == 0:
                             followers[count], leaders[count] = x, leader
-                            joins[count] = join * gain_at(graph, x)
+                            joins[count] = join * inverse_mass(graph, x)
                             count, tries = count + 1, 0
                     slot = (slot + 1) % table.shape[0]
                 if tries:

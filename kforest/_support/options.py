@@ -2,6 +2,7 @@
 
 import math
 from numbers import Integral, Real
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,3 +36,10 @@ def vector(name: str, values: ArrayLike) -> FloatArray:
     if array.ndim > 1 or array.size == 0:
         raise ValueError(f"{name} must be a number or a 1-D sequence, not of shape {array.shape}")
     return array
+
+
+def normal_quantile(confidence: float, *, n_tests: int = 1) -> float:
+    """The z such that `n_tests` standard normals all lie in [-z, z] with at least this chance."""
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must be between 0 and 1, such as 0.95, not {confidence!r}")
+    return -NormalDist().inv_cdf((1 - confidence) / (2 * n_tests))

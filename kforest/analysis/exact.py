@@ -7,6 +7,7 @@ alone also take a `Spectrum` for `graph`, which saves diagonalising it again.
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -47,9 +48,11 @@ def exact_spectrum(graph: object) -> Spectrum:
     array([0., 3., 3.])
     """
     graph = borrow_graph(graph)
-    largest = int(graph.component_sizes.max())
+    largest = int(graph.operator.component_sizes.max())
     require_memory(16 * largest**2, f"the exact spectrum of a component of {largest:,} nodes")
-    return diagonalise(graph, np.ones(graph.n_components, dtype=bool), "exact")
+    return replace(
+        diagonalise(graph.operator, np.ones(graph.n_components, bool)), laplacian=graph.laplacian
+    )
 
 
 def log_partition_function(graph: object, q: ArrayLike) -> FloatArray:
@@ -115,7 +118,7 @@ def kernel(graph: object, q: float) -> FloatArray:
     graph, q = borrow_graph(graph), float(_positive(q))
     require_dense_memory(graph)
     shifted = laplacian_matrix(graph) / q + sp.eye_array(graph.n_nodes)
-    scale = np.sqrt(_weight_per_rate(graph))
+    scale = np.sqrt(graph.operator.masses)
     return np.asarray(
         interruptibly(lambda: np.linalg.inv(shifted.toarray()) * scale / scale[:, None])
     )
@@ -207,22 +210,13 @@ def _eigenvalues(source: object) -> FloatArray:
 
 def laplacian_matrix(graph: Graph) -> sp.csr_array:
     """Return A, the graph's kind of Laplacian."""
-    coupling = graph.adjacency
-    if graph.laplacian == "normalized":
-        scale = sp.diags_array(1 / np.sqrt(np.where(graph.degrees > 0, graph.degrees, 1)))
-        coupling = sp.csr_array(scale @ coupling @ scale)
-    return sp.csr_array(sp.diags_array(graph.rates) - coupling)
+    scale = sp.diags_array(graph.operator.masses**-0.5)
+    return sp.csr_array(sp.diags_array(graph.rates) - scale @ graph.adjacency @ scale)
 
 
 def _root_chances(graph: object, q: ArrayLike) -> FloatArray:
     shifts = _positive(q)[..., None]
     return shifts / (shifts + _eigenvalues(graph))
-
-
-def _weight_per_rate(graph: Graph) -> FloatArray:
-    """w(x) / r(x), taken as 1 on isolated nodes."""
-    ones = np.ones(graph.n_nodes)
-    return np.divide(graph.degrees, graph.rates, out=ones, where=graph.rates > 0)
 
 
 def _arrow_weights(graph: Graph, q: float) -> list[dict[int, float]]:
@@ -231,7 +225,7 @@ def _arrow_weights(graph: Graph, q: float) -> list[dict[int, float]]:
     rows = map(slice, w.indptr[:-1], w.indptr[1:])
     return [
         {-1: stop, **dict(zip(w.indices[row].tolist(), (w.data[row] / unit).tolist(), strict=True))}
-        for row, unit in zip(rows, _weight_per_rate(graph), strict=True)
+        for row, unit in zip(rows, graph.operator.masses, strict=True)
     ]
 
 

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from kforest._support.optional import require
-from kforest.quantities.moments import Moments
 from kforest.reconstruction.markov import markov_bounds
 from kforest.reconstruction.maxent import maxent_cdf
+from kforest.reconstruction.moment_problem import Moments
 from kforest.sampling.forest import Forest
 from kforest.sources import borrow_graph
 from kforest.spectrum import Spectrum

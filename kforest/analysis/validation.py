@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kforest._support.confidence import normal_quantile
+from kforest._support.options import normal_quantile
 from kforest._support.typing import FloatArray, Seed
 from kforest.analysis import exact
 from kforest.estimate.plan import estimate_spectrum
 from kforest.graph import Graph
-from kforest.quantities.moments import Moments, estimate_moments
+from kforest.quantities.moments import estimate_moments
+from kforest.reconstruction.moment_problem import Moments
 from kforest.sampling.coupled import CoupledForest
 from kforest.sampling.forest import sample_forest
 from kforest.sources import borrow_graph
@@ -79,12 +80,8 @@ def validate(
     ----------
     graph : graph-like
         Anything that `as_graph` accepts.
-    rng : seed-like, optional
-        Anything that `numpy.random.default_rng` accepts.
-    n_jobs : int
-        Workers, as in joblib. The result does not depend on it.
-    progress : bool, optional
-        By default a bar appears after a second, on a terminal or in a notebook.
+    rng, n_jobs, progress
+        As in `estimate_spectrum`.
 
     Returns
     -------
@@ -101,7 +98,7 @@ def validate(
     exact.require_dense_memory(graph)
     truth = exact.exact_spectrum(graph)
     # Around the mean eigenvalue forests are cheap, and far from both one tree and no edge.
-    q = (graph.mean_rate or 1.0) * np.array([0.1, 0.5, 2.5])
+    q = (graph.operator.mean_eigenvalue or 1.0) * np.array([0.1, 0.5, 2.5])
     moments = estimate_moments(
         graph, q, n_samples=_N_SAMPLES, rng=generator, n_jobs=n_jobs, progress=progress
     )

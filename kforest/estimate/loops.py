@@ -7,17 +7,25 @@ The cycles of one forest at q assemble into a Poisson process of loops, and for 
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import partial
 
 import numpy as np
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.loops import N_FREQUENCIES, LoopSoup
+from kforest._kernels.stacks import TooManySteps
 from kforest._support.typing import FloatArray, IntArray
-from kforest.estimate.part import Part
+from kforest.estimate import costs
+from kforest.estimate.job import Job
+from kforest.graph import Operator
 from kforest.reconstruction.measurement import Measurement
-from kforest.sampling.parallel import Keys
+from kforest.sampling.driver import Keys, start_sampling
+from kforest.sampling.limits import null_space_cost
 
+MAX_HELD = 2 * 10**9  # steps of one walk, which must remember them all
 RARE = 50  # loops of like duration
 SLOW_LOOPS = 1.62  # E₁(1/8): the loops that last 1 / 8q, for each eigenvalue well below q
 
@@ -39,6 +47,52 @@ class LoopTotals:
 
     def __add__(self, other: LoopTotals) -> LoopTotals:
         return LoopTotals(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+
+def measure_loops(job: Job) -> Iterator[Measurement]:
+    """Spend the budget at the lowest q that is useful and affordable, or at `q_min`."""
+    budget = costs.loop_budget(job.operator, job.effort)
+    if job.q_min is None:
+        q, totals = _search(job, budget)
+    else:
+        q = min(job.q_min, 1)
+        totals = _sample(job, q, 1, budget)
+    cost = costs.forest(job.operator, totals.n_popped / totals.n_forests)
+    wanted = int(min(budget / cost, costs.MAX_FORESTS * job.effort))
+    if wanted > totals.n_forests:
+        totals += _sample(job, q, wanted - totals.n_forests, cost)
+    yield log_determinants(job.operator, q, totals)
+    yield root_count(job.operator, q, totals)
+
+
+def _search(job: Job, budget: float) -> tuple[float, LoopTotals]:
+    """Try a few forests at one q after another, until few eigenvalues are left below it."""
+    operator, has_risen = job.operator, False
+    least_cost = costs.forest(operator, 0)
+    n_trials = int(np.clip(costs.TRIAL_SHARE * budget / least_cost, 1, costs.MAX_TRIALS))
+    allowed = max(budget / (costs.POPPED * costs.FEW_FORESTS), costs.FREE_STEPS * operator.size)
+    allowed = min(allowed, MAX_HELD / 32)
+    q = null_space_cost(operator) / (costs.NULL_SPACE_STEPS * operator.size)
+    # Start below the bulk, unless a heavy edge would trap the walks there for ever.
+    below_bulk = operator.diagonal_quantile(0.5) / 30
+    q = max(min(q, below_bulk), min(q, operator.upper_edge / allowed) / 100)
+    while True:
+        try:
+            totals = _sample(job, q, n_trials, 2 * least_cost, int(2 * allowed))
+        except TooManySteps:
+            q, has_risen = costs.Q_RATIO * q, True
+            continue
+        n_popped, noise = totals.n_popped / n_trials, math.sqrt(operator.n_zero / n_trials)
+        n_forests = budget / costs.forest(operator, n_popped)
+        few = min(costs.UNRESOLVED / n_forests, costs.MAX_UNRESOLVED) + 2 * noise
+        if has_risen or n_popped > allowed / 2 or totals.n_below(operator.n_zero) < few:
+            return q, totals
+        q /= costs.Q_RATIO
+
+
+def _sample(job: Job, q: float, count: int, cost: float, max_popped: int = MAX_HELD) -> LoopTotals:
+    sample = partial(read_loops, q=q, max_popped=max_popped)
+    return start_sampling(sample, job.operator, job.rng, job.workers, count, cost)()
 
 
 def frequencies(q: float) -> FloatArray:
@@ -73,25 +127,26 @@ def _covariance(weights: FloatArray, n_kept: IntArray, n_seen: IntArray) -> Floa
     return np.asarray(common + np.mean([rare[np.ix_(i, i)] for i in shifts], axis=0))
 
 
-def measure_loops(part: Part, q: float, totals: LoopTotals) -> Measurement:
+def log_determinants(operator: Operator, q: float, totals: LoopTotals) -> Measurement:
     """−Σ_j log(z + λ_j) at each z: real parts, then imaginary ones."""
     omega = frequencies(q)[:, None]
 
     def functions(x: FloatArray) -> FloatArray:
         return -np.vstack([np.log(np.hypot(q + x, omega)), np.arctan2(omega, q + x)])
 
-    rates, sizes = part.rate_bins
+    rates, sizes = operator.diagonal_bins
     values = totals.weights / totals.n_forests + functions(rates) @ sizes
     # The covariance comes from a sample of the loops, so it is least sure where it is smallest.
     # Allow for that, for loops too rare to have been seen, and for the bins and the rounding.
     unseen = 2 * np.eye(len(values))
     rounding = 1e-6 * np.tile(omega * rates / (omega + rates) ** 2 @ sizes, 2)
     covariance = (2 * totals.covariance + unseen) / totals.n_forests**2 + np.diag(rounding**2)
-    return Measurement(functions, values, covariance)
+    n_below = totals.n_below(operator.n_zero)
+    return Measurement(functions, values, covariance, q_min=q, n_unresolved=n_below)
 
 
-def measure_roots(part: Part, q: float, totals: LoopTotals) -> Measurement:
+def root_count(operator: Operator, q: float, totals: LoopTotals) -> Measurement:
     """m_1(q), from the number of roots, which is independent of the loops."""
-    n_roots = totals.n_roots / totals.n_forests - (len(part.rates) - part.n_nodes)
-    variance = (n_roots - part.n_components + 1 / totals.n_forests) / totals.n_forests
+    n_roots = totals.n_roots / totals.n_forests - (operator.n_nodes - operator.size)
+    variance = (n_roots - operator.n_zero + 1 / totals.n_forests) / totals.n_forests
     return Measurement(lambda x: q / (q + x[None]), np.array([n_roots]), np.array([[variance]]))

@@ -1,13 +1,7 @@
-"""`estimate_spectrum`: share out the work, and assemble what comes back.
+"""`estimate_spectrum`: choose the measurements, and assemble what comes back."""
 
-Work is counted in steps of a walk, some 20 ns each, and never by the clock: so the machine's
-speed changes no result.
-"""
-
-from __future__ import annotations
-
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -15,15 +9,14 @@ import numpy as np
 from kforest._kernels.bins import histogram
 from kforest._support.blas import one_blas_thread
 from kforest._support.options import positive
-from kforest._support.typing import BoolArray, FloatArray, IntArray, Method, Seed
+from kforest._support.typing import FloatArray, Method, Seed
+from kforest.estimate import costs
 from kforest.estimate.dense import diagonalise
-from kforest.estimate.loops import measure_loops, measure_roots
-from kforest.estimate.part import Part
-from kforest.estimate.polynomials import start_polynomials
-from kforest.estimate.schedule import LoopSchedule
-from kforest.estimate.structure import Twins, guess_peaks, measure_traces
-from kforest.graph import Graph
-from kforest.quantities.moments import estimate_moments
+from kforest.estimate.entries import guess_peaks, measure_traces
+from kforest.estimate.job import Job
+from kforest.estimate.loops import MAX_HELD, measure_loops
+from kforest.estimate.polynomials import measure_polynomials
+from kforest.quantities.moments import sample_moments
 from kforest.reconstruction.joint import fit_counts
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.pointwise import counts_from_moments
@@ -32,15 +25,19 @@ from kforest.sampling.limits import checked_q
 from kforest.sampling.parallel import Workers
 from kforest.sources import borrow_graph
 from kforest.spectrum import Spectrum
-from kforest.spectrum.atoms import tally
 from kforest.spectrum.union import union
 
 MAX_EFFORT = 10_000
-MAX_DENSE = 8_000  # nodes in a component that is diagonalised, at any effort
 
-# Each component's zero eigenvalue adds noise and makes a low q dear. Small components have no need
-# of a low q, so those up to this size are sampled apart from the rest.
+# Each component's zero eigenvalue adds noise and makes a low q costly. Small components have no
+# need of a low q, so those up to this size are sampled apart from the rest.
 SMALL_COMPONENT = 64
+
+# Each method's measurements, with the share of the effort that each is given.
+PLANS: dict[str, list[tuple[Callable[[Job], Iterable[Measurement]], float]]] = {
+    "auto": [(measure_traces, 1), (measure_loops, 1), (measure_polynomials, 1)],
+    "loops": [(measure_traces, 1), (measure_loops, 2)],
+}
 
 
 def estimate_spectrum(
@@ -94,102 +91,54 @@ def estimate_spectrum(
     if positive("effort", effort) > MAX_EFFORT:
         raise ValueError(f"effort must be at most {MAX_EFFORT:,}, not {effort:g}")
     q_min = None if q_min is None else positive("q_min", q_min)
-    generator, workers = np.random.default_rng(rng), Workers(n_jobs, progress)
-    job = _Job(borrow_graph(graph), method, effort, q_min, generator)
-    if method == "roots":
-        return job.from_roots(n_jobs, progress)
+    prepared = borrow_graph(graph)
+    with Workers(n_jobs, progress) as workers:
+        job = Job(prepared.operator, effort, q_min, np.random.default_rng(rng), workers)
+        spectrum = _from_roots(job) if method == "roots" else _by_components(job, method)
+    return replace(spectrum, method=method, laplacian=prepared.laplacian)
 
-    sizes = job.graph.component_sizes
-    is_exact = job.worth_diagonalising(sizes) if method == "auto" else sizes == 1
-    is_small = sizes <= SMALL_COMPONENT
-    with workers:
-        parts = [
-            job.from_loops(Part(job.graph, chosen), workers)
-            for chosen in (~is_exact & is_small, ~is_exact & ~is_small)
-            if chosen.any()
-        ]
+
+def _by_components(job: Job, method: Method) -> Spectrum:
+    sizes = job.operator.component_sizes
+    is_exact = costs.worth_diagonalising(sizes, job.effort) if method == "auto" else sizes == 1
+    is_small, parts = sizes <= SMALL_COMPONENT, []
+    for chosen in filter(np.any, (~is_exact & is_small, ~is_exact & ~is_small)):
+        part = job.operator.of_components(chosen)
+        q_min = job.q_min and checked_q(job.operator, job.q_min, limit=MAX_HELD // 20) / part.unit
+        parts.append(_fitted(replace(job, operator=part, q_min=q_min), method))
     if is_exact.any():
-        parts.append(diagonalise(job.graph, is_exact, method))
+        parts.append(diagonalise(job.operator, is_exact))
     return union(parts)
 
 
-@dataclass(frozen=True)
-class _Job:
-    graph: Graph
-    method: Method
-    effort: float
-    q_min: float | None
-    rng: np.random.Generator
+@one_blas_thread()
+def _fitted(job: Job, method: Method) -> Spectrum:
+    operator, unit, known = job.operator, job.operator.unit, job.operator.known_eigenvalues
+    if len(known) == operator.size:
+        return Spectrum.from_eigenvalues(known * unit)
+    started = [measure(replace(job, effort=share * job.effort)) for measure, share in PLANS[method]]
+    bins = np.c_[[0, operator.n_zero], histogram(known)]
+    measurements = [measurement.without(*bins) for some in started for measurement in some]
+    lowest = min(measurements, key=lambda measurement: measurement.q_min)
+    q, spread = lowest.q_min, operator.degree_spread
+    prior = make_prior(guess_peaks(operator), spread, q, operator.upper_edge, lowest.n_unresolved)
+    knots, *counts = fit_counts(measurements, prior, operator.size - len(known), q)
+    return _spectrum(known * unit, q * unit, knots * unit, *counts)
 
-    def budget(self, n_nodes: int) -> float:
-        """The steps for one estimator. Graphs below a million nodes get more than their share."""
-        return self.effort * max(min(2e4 * n_nodes, 3e6), 3 * n_nodes)
 
-    def worth_diagonalising(self, sizes: IntArray) -> BoolArray:
-        """Components are taken smallest first, while that is no dearer than sampling them."""
-        distinct, index, counts = np.unique(sizes, return_inverse=True, return_counts=True)
-        steps = np.cumsum(counts * distinct.astype(float) ** 3 / 200)
-        is_cheap = (steps <= 6 * self.budget(self.graph.n_nodes)) | (distinct <= 32)
-        return np.asarray(is_cheap & (distinct <= MAX_DENSE))[index]
+def _from_roots(job: Job) -> Spectrum:
+    """The talk's method: four moments at 32 values of q."""
+    operator, zeros = job.operator, np.zeros(job.operator.n_zero)
+    if operator.n_edges == 0:
+        return Spectrum.from_eigenvalues(zeros)
+    at_unit_effort = min(costs.MOMENT_SAMPLES, costs.MOMENT_NODES / operator.size)
+    n_samples = max(round(job.effort * at_unit_effort), costs.MIN_MOMENT_SAMPLES)
+    q_min = checked_q(operator, job.q_min or operator.mean_eigenvalue / 100, 4 * n_samples)
+    q = np.geomspace(q_min, max(operator.upper_edge, q_min), 32, endpoint=False)
+    moments = sample_moments(operator, q, 4, n_samples, job.rng, job.workers)
+    return _spectrum(zeros, q_min, *counts_from_moments(moments, len(zeros)))
 
-    @one_blas_thread()
-    def from_loops(self, part: Part, workers: Workers) -> Spectrum:
-        budget = self.budget(part.n_nodes)
-        polynomials: Iterable[Measurement] = ()
-        if self.method == "auto":
-            steps = budget * (1.7 + part.disorder)
-            polynomials = start_polynomials(part, steps, self.effort, self.rng, workers)
-        twins = Twins.of(part)
-        units = self.graph.rates[twins.leaders] / part.rates[twins.leaders]
-        atoms = np.append(np.zeros(part.n_components), twins.eigenvalues * units)
-        if len(atoms) == part.n_nodes:
-            return self.exactly(atoms)
 
-        # One forest pins the low end of a large, even graph. Others need more, and without Lanczos
-        # steps the forests get that share too.
-        steps = budget * (1 + 3 * max(part.disorder, 1 / (1 + part.n_nodes / 2e4)))
-        shares = 1 if self.method == "auto" else 2
-        schedule = LoopSchedule(part, shares * steps, shares * self.effort, self.rng, workers)
-        q, totals = schedule.run(self.q_min)
-        n_below = totals.n_below(part.n_components)
-        prior = make_prior(guess_peaks(part, twins), part.disorder, q, part.upper_edge, n_below)
-
-        measurements = [
-            measure_traces(part),
-            measure_loops(part, q, totals),
-            measure_roots(part, q, totals),
-            *polynomials,
-        ]
-        known = np.c_[[0, part.n_components], histogram(twins.eigenvalues)]
-        measurements = [measurement.without(*known) for measurement in measurements]
-        knots, *counts = fit_counts(measurements, prior, part.n_nodes - len(atoms), q)
-        return self.spectrum(atoms, q * part.unit, knots * part.unit, *counts)
-
-    def from_roots(self, n_jobs: int | None, progress: bool | None) -> Spectrum:
-        graph, zeros = self.graph, np.zeros(self.graph.n_components)
-        if graph.n_edges == 0:
-            return self.exactly(zeros)
-        n_samples = max(round(self.effort * min(400, 2e6 / graph.n_nodes)), 8)
-        q_min = checked_q(graph, self.q_min or graph.mean_rate / 100, 4 * n_samples)
-        q = np.geomspace(q_min, max(2 * graph.rates.max(), q_min), 32, endpoint=False)
-        moments = estimate_moments(
-            graph, q, n_samples=n_samples, rng=self.rng, n_jobs=n_jobs, progress=progress
-        )
-        return self.spectrum(zeros, q_min, *counts_from_moments(moments, len(zeros)))
-
-    def exactly(self, values: FloatArray) -> Spectrum:
-        return Spectrum.from_eigenvalues(values, method=self.method, laplacian=self.graph.laplacian)
-
-    def spectrum(self, known: FloatArray, q_min: float, *estimated: FloatArray) -> Spectrum:
-        (atoms, multiplicities), (knots, counts, bounds, stderr) = tally(known), estimated
-        return Spectrum(
-            atoms=atoms,
-            multiplicities=multiplicities,
-            knots=knots,
-            counts=counts,
-            bounds=bounds,
-            stderr=stderr,
-            q_min=q_min,
-            method=self.method,
-            laplacian=self.graph.laplacian,
-        )
+def _spectrum(known: FloatArray, q_min: float, *estimated: FloatArray) -> Spectrum:
+    (knots, counts, bounds, stderr), exact = estimated, Spectrum.from_eigenvalues(known)
+    return replace(exact, knots=knots, counts=counts, bounds=bounds, stderr=stderr, q_min=q_min)

@@ -1,11 +1,11 @@
 """Chebyshev moments from a few Lanczos steps, which see finer detail in the bulk than loops do.
 
 A polynomial's resolution is set by the largest eigenvalue, so a few hubs would blunt it for all
-the rest. Their rates are therefore capped. That moves about one eigenvalue for each hub, from above
+the rest. So the diagonal is capped. That moves about one eigenvalue for each hub, from above
 the cap to near it, and the covariance allows for it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -13,69 +13,69 @@ import numpy as np
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.lanczos import tridiagonalise
 from kforest._support.typing import FloatArray
-from kforest.estimate.part import Part
+from kforest.estimate import costs
+from kforest.estimate.job import Job
+from kforest.graph import Operator
 from kforest.reconstruction.measurement import Measurement
-from kforest.sampling.parallel import Keys, Workers, batch_sizes, draw_keys
+from kforest.sampling.driver import Keys, fork, start_sampling
 
-MIN_STEPS = 10  # fewer tell nothing that the loops do not
-MAX_STEPS = 48  # at unit effort; then more probes pay better
-MAX_PROBES = 64  # for each unit of effort
+CAP_QUANTILE, CAP_MARGIN = 0.97, 1.3  # hubs are the nodes this far above this share of the others
 
 
-def start_polynomials(
-    part: Part, budget: float, effort: float, rng: np.random.Generator, workers: Workers
-) -> Iterator[Measurement]:
-    """Spend about `budget` steps of a walk on Lanczos steps, unless they would not pay.
-
-    The work starts now, and the measurement, if any, is made when it is asked for.
-    """
-    step_cost = 0.2 * part.graph.n_nodes + 0.1 * part.graph.n_edges
-    n_steps = int(np.clip(budget / step_cost, MIN_STEPS, MAX_STEPS * np.clip(effort**0.5, 1, 4)))
-    probe_cost = n_steps * step_cost
-    cap = 1.3 * part.rate_quantile(0.97)
-    cap = cap if cap < part.upper_edge / 4 else part.upper_edge / 2
+def measure_polynomials(job: Job) -> Iterator[Measurement]:
+    """Unless they would not pay. The steps start now, and run beside the other measurements."""
+    operator, budget = job.operator, costs.lanczos_budget(job.operator, job.effort)
+    most = costs.MAX_DEGREE * np.clip(job.effort**0.5, 1, 4)
+    n_steps = int(np.clip(budget / costs.lanczos_step(operator), costs.MIN_DEGREE, most))
+    probe_cost = n_steps * costs.lanczos_step(operator)
+    cap = CAP_MARGIN * operator.diagonal_quantile(CAP_QUANTILE)
+    cap = cap if cap < operator.upper_edge / 4 else operator.upper_edge / 2
     # Degree k resolves about π √(λ top) / k around λ; at the median that must be worth having.
-    is_blunt = n_steps**2 * part.rate_quantile(0.5) < 10 * cap
-    if probe_cost > 2 * budget or is_blunt or not _fits_single_precision(part):
+    is_coarse = n_steps**2 * operator.diagonal_quantile(0.5) < np.pi**2 * cap
+    if probe_cost > 2 * budget or is_coarse or not _fits_single_precision(operator):
         return iter(())
 
-    n_probes = max(int(min(budget / probe_cost, MAX_PROBES * effort)), 1)
-    tasks = [
-        partial(_gauss_rules, keys=draw_keys(rng, size), n_steps=n_steps, cap=cap)
-        for size in batch_sizes(n_probes, probe_cost)
-    ]
-    rules = workers.run(part.compiled, tasks, len(tasks), n_probes * probe_cost, head_start=True)
-    return _measure(part, rules, n_probes, n_steps, cap)
+    n_probes = max(int(min(budget / probe_cost, costs.MAX_PROBES * job.effort)), 1)
+    sample = partial(_gauss_rules, n_steps=n_steps, cap=cap)
+    rng, workers = fork(job.rng), job.workers
+    rules = start_sampling(sample, operator, rng, workers, n_probes, probe_cost, head_start=True)
+    return _measure(operator, rules, n_probes, n_steps, cap)
 
 
-def _fits_single_precision(part: Part) -> bool:
+def _fits_single_precision(operator: Operator) -> bool:
     """The kernel takes a very light node for all but isolated, which only a few may be."""
-    if not part.compiled.weighted:
+    if not operator.compiled.weighted:
         return True
-    is_light = (part.graph.degrees < 1e-15 * part.graph.degrees.max()) & (part.rates > 0)
-    return bool(np.count_nonzero(is_light) <= part.n_nodes / 1000)
+    is_light = (operator.degrees < 1e-15 * operator.degrees.max()) & (operator.diagonal > 0)
+    return bool(np.count_nonzero(is_light) <= operator.size / 1000)
 
 
 def _measure(
-    part: Part, rules: Iterator[FloatArray], n_probes: int, n_steps: int, cap: float
+    operator: Operator,
+    rules: Callable[[], list[FloatArray]],
+    n_probes: int,
+    n_steps: int,
+    cap: float,
 ) -> Iterator[Measurement]:
-    nodes, weights, reach = np.hstack(list(rules))
+    nodes, weights, reach = np.hstack(rules())
     top = min(reach.max(), 2 * cap)
     degree = 2 * n_steps - 1  # up to which a Gauss rule is exact
-    moments = _chebyshev(nodes, top, degree) @ weights * (part.n_nodes / n_probes)
+    moments = _chebyshev(nodes, top, degree) @ weights * (operator.size / n_probes)
 
     # Random signs have at most twice the variance of the functions over the spectrum.
     second = _smoothed_products(moments)
-    covariance = 2 * (second - np.outer(second[0], second[0]) / part.n_nodes)
-    covariance = (covariance + (1 + 1e-3 * part.n_nodes) * np.eye(degree + 1)) / n_probes
-    if cap < part.upper_edge / 2:
-        hubs = np.flatnonzero(part.rates > cap)
+    covariance = 2 * (second - np.outer(second[0], second[0]) / operator.size)
+    covariance = (covariance + (1 + 1e-3 * operator.size) * np.eye(degree + 1)) / n_probes
+    if cap < operator.upper_edge / 2:
+        hubs = np.flatnonzero(operator.diagonal > cap)
         near_cap = _chebyshev(np.linspace(0.6 * cap, top, 2 * degree), top, degree)
         moved = near_cap - near_cap[:, -1:]
         covariance += (1.5 * len(hubs)) ** 2 * (moved @ moved.T) / (2 * degree)
         # A capped node with one heavy edge also pins a mode of the bulk, which drops to 0.
-        n_pinned = np.count_nonzero(part.squares[hubs] > part.rates[hubs] * cap / 4)
-        covariance += n_pinned**2 * (second / part.n_nodes + 1)
+        n_pinned = np.count_nonzero(
+            operator.squared_couplings[hubs] > operator.diagonal[hubs] * cap / 4
+        )
+        covariance += n_pinned**2 * (second / operator.size + 1)
 
     yield Measurement(
         lambda x: _chebyshev(x, top, degree)[1:],
@@ -85,14 +85,15 @@ def _measure(
     )
 
 
-def _gauss_rules(graph: CompiledGraph, keys: Keys, n_steps: int, cap: float) -> FloatArray:
+def _gauss_rules(graph: CompiledGraph, keys: Keys, n_steps: int, cap: float) -> list[FloatArray]:
     """The probes' nodes and weights side by side, and how far each node may be from converged."""
     rules = []
     for key in keys:
         alpha, beta = tridiagonalise(graph, key, n_steps, cap)
         nodes, vectors = np.linalg.eigh(np.diag(alpha) + np.diag(beta[:-1], -1))
-        rules.append([nodes, vectors[0] ** 2, 1.01 * nodes + beta[-1] * abs(vectors[-1])])
-    return np.hstack(rules)
+        reach = 1.01 * nodes + beta[-1] * abs(vectors[-1])
+        rules.append(np.array([nodes, vectors[0] ** 2, reach]))
+    return rules
 
 
 def _chebyshev(x: FloatArray, top: float, degree: int) -> FloatArray:

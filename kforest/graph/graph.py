@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from kforest._kernels.components import label_components
-from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.scan import scan
 from kforest._support.memory import require_memory
-from kforest._support.typing import FloatArray, IntArray, Laplacian, NodeArray, Symmetrize
+from kforest._support.typing import FloatArray, Laplacian, NodeArray, Symmetrize
 from kforest.graph.canonical import canonical_adjacency
+from kforest.graph.operator import Couplings, Operator
 
 ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
 
@@ -50,11 +48,7 @@ class Graph:
 
     nodes: Sequence[Hashable]
     laplacian: Laplacian
-    degrees: FloatArray
-    rates: FloatArray
-    fingerprints: NDArray[np.uint64]
-    compiled: CompiledGraph
-    _rows: _Rows
+    operator: Operator
 
     def __init__(
         self,
@@ -77,57 +71,40 @@ class Graph:
         if nodes is not None and len(nodes) != len(degrees):
             raise ValueError(f"there are {len(nodes)} labels for {len(degrees)} nodes")
         _check_range(degrees, laplacian)
-        rates = degrees if laplacian == "combinatorial" else _read_only(np.sign(degrees))
+        diagonal = degrees if laplacian == "combinatorial" else _read_only(np.sign(degrees))
         vars(self).update(
             nodes=range(len(degrees)) if nodes is None else _frozen(nodes),
             laplacian=laplacian,
-            degrees=degrees,
-            rates=rates,
-            fingerprints=fingerprints,
-            compiled=CompiledGraph(*rows, degrees, rates),
-            _rows=rows,
+            operator=Operator(rows, degrees, diagonal, fingerprints),
         )
 
     @property
     def n_nodes(self) -> int:
-        return len(self.degrees)
+        return self.operator.n_nodes
 
     @property
     def n_edges(self) -> int:
-        return len(self._rows.neighbours) // 2
+        return self.operator.n_edges
 
     @property
     def n_components(self) -> int:
-        return self._components[0]
+        return len(self.operator.component_sizes)
 
     @property
     def components(self) -> NodeArray:
-        return _read_only(self._components[1])
+        return self.operator.components
 
-    @cached_property
-    def component_sizes(self) -> IntArray:
-        is_connected = self.n_components == 1
-        return _read_only(
-            np.array([self.n_nodes]) if is_connected else np.bincount(self.components)
-        )
+    @property
+    def degrees(self) -> FloatArray:
+        return self.operator.degrees
 
-    @cached_property
-    def mean_rate(self) -> float:
-        """tr A / n, the mean eigenvalue."""
-        return float(self.rates.mean())
-
-    @cached_property
-    def _components(self) -> tuple[int, NodeArray]:
-        return label_components(self.compiled)
+    @property
+    def rates(self) -> FloatArray:
+        return self.operator.diagonal
 
     @property
     def adjacency(self) -> sp.csr_array:
-        offsets, neighbours, weights = self._rows
-        if not isinstance(weights, np.ndarray):
-            weights = _read_only(np.full(len(neighbours), weights))
-        if len(neighbours) < 2**31:  # or SciPy would widen the neighbours to match
-            offsets = _read_only(offsets.astype(np.int32))
-        return sp.csr_array((weights, neighbours, offsets), shape=(self.n_nodes, self.n_nodes))
+        return self.operator.adjacency
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Graph is immutable")
@@ -140,15 +117,7 @@ class Graph:
         return f"<Graph: {sizes}, {self.laplacian} Laplacian>"
 
 
-class _Rows(NamedTuple):
-    """CSR arrays in the kernels' types. Equal weights are kept as one number."""
-
-    offsets: IntArray
-    neighbours: NodeArray
-    weights: FloatArray | float
-
-
-def _rows_of(matrix: Any, *, copy: bool) -> _Rows | None:
+def _rows_of(matrix: Any, *, copy: bool) -> Couplings | None:
     """Return arrays that are safe to scan, or None if `matrix` is not plain square CSR."""
     if not isinstance(matrix, sp.csr_array | sp.csr_matrix):
         return None
@@ -170,7 +139,7 @@ def _rows_of(matrix: Any, *, copy: bool) -> _Rows | None:
 
     common = _common_value(data)
     weights = typed(data, np.float64) if common is None else common
-    return _Rows(typed(indptr, np.int64), typed(indices, np.int32), weights)
+    return Couplings(typed(indptr, np.int64), typed(indices, np.int32), weights)
 
 
 def _check_range(degrees: FloatArray, laplacian: Laplacian) -> None:

@@ -5,16 +5,15 @@ comes back to x before it stops or meets the nodes that were settled before x.
 """
 
 import math
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._kernels.tallies import tally_returns
 from kforest._support.typing import Seed
-from kforest.graph import Graph
+from kforest.graph import Operator
 from kforest.quantities.result import Estimate
-from kforest.quantities.sequential import STEP_BUDGET, Halves, Reader, Run
+from kforest.quantities.sequential import STEP_BUDGET, Halves, Run
 from kforest.sampling.tree import TREE_Q, rooted
 from kforest.sources import borrow_graph
 
@@ -62,7 +61,7 @@ def logdet(
     """
     run = Run(n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps, least_scale=1)
     with run:
-        return run.at_each(borrow_graph(graph), q, tally_returns, _logdet_reader)
+        return run.at_each(graph, q, tally_returns, _read)
 
 
 def log_spanning_trees(
@@ -106,19 +105,12 @@ def log_spanning_trees(
     prepared = borrow_graph(graph)
     if prepared.n_edges == prepared.n_nodes - 1 and prepared.n_components == 1:
         return Estimate(float(np.log(prepared.adjacency.data).sum() / 2), 0.0, 0, True)
-    root, compiled = rooted(prepared, run.n_samples or 1)
-    log_diagonal = float(np.log(np.delete(prepared.degrees, root)).sum())
-    read = partial(_read_logdet, log_diagonal=log_diagonal, is_random=True)
     with run:
-        return run.estimate(compiled, TREE_Q, tally_returns, read)
+        return run.estimate(rooted(prepared, run.n_samples or 1), TREE_Q, tally_returns, _read)
 
 
-def _logdet_reader(graph: Graph, q: float) -> Reader:
-    log_diagonal = float(np.log(q + graph.rates).sum())
-    return partial(_read_logdet, log_diagonal=log_diagonal, is_random=graph.n_edges > 0)
-
-
-def _read_logdet(halves: Halves, log_diagonal: float, is_random: bool) -> tuple[float, float]:
+def _read(halves: Halves, operator: Operator, q: float) -> tuple[float, float]:
     """The variance allows for one return that no sample showed, so it is never 0 by chance."""
     n, (harmonic, variance) = int(halves.sizes.sum()), halves.sums.sum(axis=0)
-    return log_diagonal - float(harmonic) / n, is_random * math.sqrt(variance + 1) / n
+    log_diagonal = float(np.log(q + operator.diagonal[operator.active]).sum())
+    return log_diagonal - float(harmonic) / n, (operator.n_edges > 0) * math.sqrt(variance + 1) / n

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kforest._support.confidence import normal_quantile
+from kforest._support.options import normal_quantile
 from kforest._support.typing import IntArray
 
 Value: TypeAlias = Any  # a float or an array of them, as the question was

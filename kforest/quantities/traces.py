@@ -5,7 +5,6 @@ cycles are independent of the forest. The depths are the better one unless q is 
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +12,9 @@ from numpy.typing import ArrayLike
 from kforest._kernels.tallies import tally_durations, tally_nodes
 from kforest._support.options import positive, whole
 from kforest._support.typing import FloatArray, Seed
-from kforest.graph import Graph
+from kforest.graph import Operator
 from kforest.quantities.result import Estimate
-from kforest.quantities.sequential import STEP_BUDGET, Halves, Reader, Run
-from kforest.sources import borrow_graph
+from kforest.quantities.sequential import STEP_BUDGET, Halves, Run
 
 
 def resolvent_trace(
@@ -48,12 +46,8 @@ def resolvent_trace(
         Sample exactly this many forests instead, which makes the estimate exactly unbiased.
     max_steps : float
         Give up on `rtol` after about this many steps for each q, but finish at least one forest.
-    rng : seed-like, optional
-        Anything that `numpy.random.default_rng` accepts.
-    n_jobs : int
-        Workers, as in joblib. The result does not depend on it.
-    progress : bool, optional
-        By default a bar appears after a second, on a terminal or in a notebook.
+    rng, n_jobs, progress
+        As in `estimate_spectrum`.
 
     Returns
     -------
@@ -70,7 +64,7 @@ def resolvent_trace(
     (1.5, True)
     """
     with Run(n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps) as run:
-        return run.at_each(borrow_graph(graph), q, tally_durations, _trace_reader)
+        return run.at_each(graph, q, tally_durations, _read_trace)
 
 
 def resolvent_diagonal(
@@ -98,7 +92,7 @@ def resolvent_diagonal(
     n_samples : int
         The number of forests. The relative standard errors are below about 1 / √n_samples.
     rng, n_jobs, progress
-        As in `resolvent_trace`.
+        As in `estimate_spectrum`.
 
     Returns
     -------
@@ -112,18 +106,12 @@ def resolvent_diagonal(
     array([0.4, 0.6, 0.6, 0.6])
     """
     with Run(whole("n_samples", n_samples), rng, n_jobs, progress) as run:
-        result = run.at_each(borrow_graph(graph), positive("q", q), tally_nodes, _diagonal_reader)
+        result = run.at_each(graph, positive("q", q), tally_nodes, _read_diagonal)
     return replace(result, converged=None)
 
 
-def _trace_reader(graph: Graph, q: float) -> Reader:
-    first_items = float(np.sum(q / (q + graph.rates)))
-    return partial(_read_trace, q=q, first_items=first_items, is_random=graph.n_edges > 0)
-
-
-def _read_trace(
-    halves: Halves, q: float, first_items: float, is_random: bool
-) -> tuple[float, float]:
+def _read_trace(halves: Halves, operator: Operator, q: float) -> tuple[float, float]:
+    first_items, is_random = np.sum(q / (q + operator.diagonal)), operator.n_edges > 0
     sizes, (duration, _, roots, _) = halves.sizes, halves.sums.T
     depths, n = sizes * first_items + duration, int(sizes.sum())
     weights = np.zeros(2)  # of the roots
@@ -147,26 +135,23 @@ def _variances(n: ArrayLike, sums: FloatArray) -> tuple[FloatArray, FloatArray]:
     return (squared_loops + 2**2) / n, (scatter + roots / n) / n
 
 
-def _diagonal_reader(graph: Graph, q: float) -> Reader:
-    return partial(_read_diagonal, q=q, rates=graph.rates)
-
-
-def _read_diagonal(halves: Halves, q: float, rates: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _read_diagonal(halves: Halves, operator: Operator, q: float) -> tuple[FloatArray, FloatArray]:
     """With y = q / (q + rate), a depth has variance K (K − y), and a root K (1 − K).
 
     The best weight of the root is therefore (K − y) / (1 − y): the mean pops times q / rate.
     """
     n, (all_pops, all_roots) = halves.sizes.sum(), halves.sums.sum(axis=0)
-    y, has_edges = q / (q + rates), rates > 0
+    diagonal = operator.diagonal
+    y, has_edges = q / (q + diagonal), diagonal > 0
     # A depth is geometric and a root is a coin. Both allow for one event that no sample showed.
     of_depths = y**2 * (all_pops + 1) * (all_pops + n) / (n * (n + 1.0))
     of_roots = (all_roots + 1) * (n - all_roots + 1) / (n + 2.0) ** 2
-    total, variance = np.zeros((2, len(rates)))
+    total, variance = np.zeros((2, len(diagonal)))
     for own, other in (0, 1), (1, 0):
         size, (pops, roots) = halves.sizes[own], halves.sums[own]
         # The roots can be far the noisier, so their weight errs low, and never reaches 1.
         few_pops = np.maximum(np.sqrt(halves.sums[other, 0]) - 1, 0) ** 2
-        weight = np.minimum(few_pops * q / np.where(has_edges, rates, 1), halves.sizes[other])
+        weight = np.minimum(few_pops * q / np.where(has_edges, diagonal, 1), halves.sizes[other])
         weight /= halves.sizes[other] + 2
         total += (1 - weight) * y * (size + pops) + weight * roots
         variance += size * ((1 - weight) ** 2 * of_depths + weight**2 * of_roots)

@@ -35,13 +35,16 @@ def fit_counts(
 
     kernels = _Kernels(log_knots, np.cumsum(start) / n)
     for deviation in DETAILS:
-        free = kernels.free(deviation, prior.disorder)
-        posterior.climb(free)
+        free = kernels.free(deviation, prior.degree_spread)
+        posterior.maximise(free)
         if posterior.misfit < GOOD_MISFIT:
             break
     power_law = kernels.power_law(deviation)
-    if posterior.surprise(power_law) < posterior.surprise(free) - DECISIVE:
-        posterior.climb(power_law)
+    if (
+        posterior.negative_log_evidence(power_law)
+        < posterior.negative_log_evidence(free) - DECISIVE
+    ):
+        posterior.maximise(power_law)
     masses = start * np.exp(posterior.g)
     counts = np.append(0, np.cumsum(masses * (n / masses.sum())))
 
@@ -95,9 +98,9 @@ class _Kernels:
         self._trend = _trend(self._centres)
         self._detail = np.exp(-abs(self._centres[:, None] - self._centres) / DETAIL_LENGTH)
 
-    def free(self, deviation: float, disorder: float) -> FloatArray:
-        """Disorder makes the lowest hundredth of the spectrum rougher than the rest."""
-        scale = deviation * (1 + 1.5 * disorder * np.exp(-100 * self._below))
+    def free(self, deviation: float, degree_spread: float) -> FloatArray:
+        """Uneven degrees make the lowest hundredth of the spectrum rougher than the rest."""
+        scale = deviation * (1 + 1.5 * degree_spread * np.exp(-100 * self._below))
         return self._trend + np.outer(scale, scale) * self._detail
 
     def power_law(self, deviation: float) -> FloatArray:

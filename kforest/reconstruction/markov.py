@@ -6,9 +6,9 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from kforest._support.blas import load_scipy_solvers
-from kforest._support.confidence import normal_quantile
+from kforest._support.options import normal_quantile
 from kforest._support.typing import FloatArray
-from kforest.reconstruction.moment_problem import MomentProblem, SampledMoments, moment_problems
+from kforest.reconstruction.moment_problem import MomentProblem, Moments, moment_problems
 
 _N_CELLS = 64
 
@@ -17,7 +17,7 @@ _BLEND = 1e-9
 
 
 def markov_bounds(
-    moments: SampledMoments, *, order: int | None = None, confidence: float | None = 0.95
+    moments: Moments, *, order: int | None = None, confidence: float | None = 0.95
 ) -> tuple[FloatArray, FloatArray]:
     """Bound the fraction F(q) of eigenvalues that are at most q, at each of `moments.q`.
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kforest._support.typing import FloatArray
-from kforest.reconstruction.moment_problem import MomentProblem, SampledMoments, moment_problems
+from kforest.reconstruction.moment_problem import MomentProblem, Moments, moment_problems
 
 _N_CELLS = 400
 _MAX_NEWTON_STEPS = 40
@@ -13,7 +13,7 @@ _MAX_NEWTON_STEPS = 40
 _SLACKS = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)
 
 
-def maxent_cdf(moments: SampledMoments, *, order: int | None = None) -> FloatArray:
+def maxent_cdf(moments: Moments, *, order: int | None = None) -> FloatArray:
     """Estimate the fraction F(q) of eigenvalues that are at most q, at each of `moments.q`.
 
     The estimate is ν([1/2, 1]), for the density ν of greatest entropy on [q / (q + 2α), 1] whose
@@ -62,7 +62,10 @@ def maxent_mass(problem: MomentProblem) -> float:
 def _minimise_dual(
     features: FloatArray, widths: FloatArray, noise: FloatArray, theta: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """Minimise log Σ widths exp(θ·features) + θᵀ noise θ / 2 by Newton steps from `theta`."""
+    """Minimise log Σ widths exp(θ·features) + θᵀ noise θ / 2 by Newton steps from `theta`.
+
+    SciPy's "trust-exact" finds the same minimum in five times as long.
+    """
 
     def evaluate(theta: FloatArray) -> tuple[float, FloatArray]:
         exponent = theta @ features

@@ -20,12 +20,16 @@ class Measurement:
         The estimates, and their covariance, which is positive definite.
     knots : ndarray
         Points close enough to follow the functions, if these are not smooth in log λ.
+    q_min, n_unresolved : float
+        How far down the functions tell eigenvalues apart, and about how many lie below that.
     """
 
     functions: Callable[[FloatArray], FloatArray]
     values: FloatArray
     covariance: FloatArray
     knots: FloatArray = field(default_factory=lambda: np.empty(0))
+    q_min: float = np.inf
+    n_unresolved: float = 0
 
     def without(self, atoms: FloatArray, multiplicities: FloatArray) -> "Measurement":
         """The same measurement of the other eigenvalues, once these are known."""

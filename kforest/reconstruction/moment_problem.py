@@ -3,8 +3,10 @@
 Y lies in [q / (q + upper_edge), 1], its k-th moment is m_k(q) / n, and F(q) = P(Y ≥ 1/2).
 """
 
+import math
 import operator
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +16,49 @@ from kforest._support.typing import FloatArray
 _MIN_SAMPLES = 30
 
 
-class SampledMoments(Protocol):
-    """Estimates `mean[i, k-1]` of m_k(q[i]) with their covariance, as from `estimate_moments`."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Moments:
+    """Unbiased estimates of m_k(q) = Σ_j (q / (q + λ_j))^k.
+
+    Attributes
+    ----------
+    q : ndarray
+        As given.
+    mean : ndarray
+        ``mean[i, k - 1]`` estimates m_k(q[i]).
+    covariance : ndarray
+        ``covariance[i]`` is the covariance matrix of ``mean[i]``.
+    n_samples, n_nodes : int
+    upper_edge : float
+        No eigenvalue lies above it.
+    """
+
+    q: FloatArray
+    mean: FloatArray
+    covariance: FloatArray
+    n_samples: int
+    n_nodes: int
+    upper_edge: float
 
     @property
-    def q(self) -> FloatArray: ...
-    @property
-    def mean(self) -> FloatArray: ...
-    @property
-    def covariance(self) -> FloatArray: ...
-    @property
-    def n_samples(self) -> int: ...
-    @property
-    def n_nodes(self) -> int: ...
-    @property
-    def upper_edge(self) -> float: ...
+    def stderr(self) -> FloatArray:
+        """The standard errors of `mean`."""
+        return np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2))
+
+    def stieltjes(self, derivative: int = 0) -> FloatArray:
+        """Estimate S(q) = Σ_j 1 / (q + λ_j) / n, or a derivative of it, at each q.
+
+        The k-th derivative is (−1)^k k! m_(k+1)(q) / (n q^(k+1)), so k must be below the order.
+        """
+        k, order = derivative, self.mean.shape[1]
+        if k not in range(order):
+            raise ValueError(f"{order} moments give the derivatives 0 to {order - 1}, not {k!r}")
+        factor = (-1) ** k * math.factorial(k) / self.n_nodes
+        return np.asarray(factor * self.mean[:, k] / self.q ** (k + 1))
+
+    def __repr__(self) -> str:
+        grid = f"{len(self.q)} values of q from {self.q.min():g} to {self.q.max():g}"
+        return f"<Moments 1 to {self.mean.shape[1]} at {grid}, {self.n_samples:,} samples>"
 
 
 class MomentProblem(NamedTuple):
@@ -50,7 +80,7 @@ class MomentProblem(NamedTuple):
 
 
 def moment_problems(
-    moments: SampledMoments, order: int | None = None, *, n_zero: int = 0
+    moments: Moments, order: int | None = None, *, n_zero: int = 0
 ) -> list[MomentProblem]:
     """One problem for each q, about the eigenvalues left once `n_zero` zeros are set aside."""
     available = moments.mean.shape[1]

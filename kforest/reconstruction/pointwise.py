@@ -3,17 +3,17 @@
 import numpy as np
 
 from kforest._support.blas import load_scipy_solvers
-from kforest._support.confidence import normal_quantile
+from kforest._support.options import normal_quantile
 from kforest._support.typing import FloatArray
 from kforest.reconstruction.markov import bound_masses
 from kforest.reconstruction.maxent import maxent_mass
-from kforest.reconstruction.moment_problem import SampledMoments, moment_problems
+from kforest.reconstruction.moment_problem import Moments, moment_problems
 
 _USUAL, _STRICT = 0.95, 0.9999
 
 
 def counts_from_moments(
-    moments: SampledMoments, n_zero: int
+    moments: Moments, n_zero: int
 ) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
     """A `Spectrum`'s knots, counts, bounds and stderr, for all eigenvalues but `n_zero` zeros.
 
@@ -25,8 +25,6 @@ def counts_from_moments(
     from scipy.optimize import isotonic_regression
 
     n = moments.n_nodes - n_zero
-    if n == 0:
-        return np.empty(0), np.empty(0), np.empty((2, 0)), np.empty(0)
     q, chosen = np.unique(moments.q, return_index=True)
     inside = q < moments.upper_edge
     every_problem = moment_problems(moments, n_zero=n_zero)

@@ -22,10 +22,11 @@ class Posterior:
         """χ² for each value."""
         return self._chi_squared(self.g) / len(self._data)
 
-    def climb(self, kernel: FloatArray) -> None:
-        """Move to the most probable g, by Gauss-Newton steps.
+    def maximise(self, kernel: FloatArray) -> None:
+        """Move to the most probable g, by Gauss-Newton steps with a backtracking line search.
 
         The data are so precise that a distant start would stall, so their errors begin wide.
+        SciPy's `least_squares`, which cannot do that, takes over a hundred times as long.
         """
         from scipy.linalg import cho_solve, solve_triangular
 
@@ -40,7 +41,7 @@ class Posterior:
             response, factor, target = self._linearised(kernel, slack)
             step = response @ cho_solve((factor, True), target, check_finite=False) - self.g
             before, length = cost(self.g), 1.0
-            while (after := cost(moved := self.g + _bend(length * step))) > before:
+            while (after := cost(moved := self.g + _in_log_scale(length * step))) > before:
                 if (length := length / 2) < 1e-3:
                     moved, after = self.g, before
                     break
@@ -50,8 +51,8 @@ class Posterior:
             if length >= 0.5 or before - after < len(self._data) / 20:
                 slack = max(1, slack / 10)
 
-    def surprise(self, kernel: FloatArray) -> float:
-        """−2 log of the data's probability under this prior, up to a constant."""
+    def negative_log_evidence(self, kernel: FloatArray) -> float:
+        """−2 log of the marginal likelihood of this prior, up to a constant."""
         _, factor, target = self._linearised(kernel)
         white = np.linalg.solve(factor, target)
         return float(white @ white + 2 * np.log(factor.diagonal()).sum())
@@ -81,6 +82,6 @@ class Posterior:
         return response, np.asarray(factor), self._data - slope.sum(axis=1) + slope @ self.g
 
 
-def _bend(step: FloatArray) -> FloatArray:
+def _in_log_scale(step: FloatArray) -> FloatArray:
     """The data are linear in exp(g), so step along that, unless it would turn negative."""
     return np.log1p(np.maximum(step, -0.7)) + np.minimum(step + 0.7, 0)

@@ -25,16 +25,16 @@ class Peaks(NamedTuple):
 class Prior(NamedTuple):
     """The guessed count of eigenvalues up to each point of log λ.
 
-    `disorder`, from 0 to 1, is how far to expect gaps and clusters among the lowest of them.
+    `degree_spread`, from 0 to 1, is how far to expect gaps and clusters among the lowest of them.
     """
 
     log_points: FloatArray
     counts: FloatArray
-    disorder: float
+    degree_spread: float
 
 
 def make_prior(
-    peaks: Peaks, disorder: float, q_min: float, high: float, n_below: float = 1
+    peaks: Peaks, degree_spread: float, q_min: float, high: float, n_below: float = 1
 ) -> Prior:
     """Spread each peak as a Gamma law, up to `high`. About `n_below` lie below `q_min`.
 
@@ -51,7 +51,7 @@ def make_prior(
     masses = np.bincount(kind * N_POINTS + cell, peaks.weights, len(shapes) * N_POINTS)
     masses = masses.reshape(-1, N_POINTS)
 
-    # A narrow peak is a node whose walks seldom return, and so seldom part of a slow mode.
+    # A narrow local density of states has little weight on eigenvectors far below it.
     masses = np.vstack([masses, np.minimum(TAIL_SHARE, 300 * shapes**-3.5) @ masses])
     offset = step * np.fft.fftfreq(2 * N_POINTS, 1 / (2 * N_POINTS))
     laws = np.exp(np.maximum(np.outer([*shapes, TAIL_POWER], offset - np.expm1(offset)), -60))
@@ -63,4 +63,4 @@ def make_prior(
         * np.minimum(np.exp(log_points[1:]) / min(q_min, peaks.means.min()), 1) ** TAIL_POWER
     )
     counts = np.cumsum(np.maximum(spread[:N_POINTS], 0) + floor)
-    return Prior(log_points, np.append(0, counts), disorder)
+    return Prior(log_points, np.append(0, counts), degree_spread)

@@ -4,9 +4,9 @@ import numpy as np
 
 from kforest._kernels.coupling import Trajectory
 from kforest._support.typing import Seed
+from kforest.sampling.driver import draw_key
 from kforest.sampling.forest import Forest
 from kforest.sampling.limits import MAX_STEPS, checked_q
-from kforest.sampling.parallel import draw_key
 from kforest.sources import as_graph
 
 
@@ -46,7 +46,7 @@ class CoupledForest:
 
     def __init__(self, graph: object, q_max: float, *, rng: Seed = None) -> None:
         self._graph = as_graph(graph)
-        self.q = checked_q(self._graph, q_max)
+        self.q = checked_q(self._graph.operator, q_max)
         self.n_rereads = 0
         self._key = draw_key(rng)
         self._trajectory: Trajectory | None = None
@@ -62,7 +62,7 @@ class CoupledForest:
         A q that would take over 10¹¹ steps is refused. After a refusal or Ctrl-C, the trajectory
         stands where it stood.
         """
-        q = checked_q(self._graph, q)
+        q = checked_q(self._graph.operator, q)
         if q > self.q:
             raise ValueError(f"q can only decrease: it stands at {self.q}, below {q}")
         trajectory = self._take_trajectory()
@@ -77,7 +77,7 @@ class CoupledForest:
         """Hand over the state at `q`. If Ctrl-C keeps it from coming back, the key rebuilds it."""
         trajectory, self._trajectory = self._trajectory, None
         if trajectory is None:
-            trajectory = Trajectory(self._graph.compiled, MAX_STEPS)
+            trajectory = Trajectory(self._graph.operator.compiled, MAX_STEPS)
             trajectory.start(self._key, self.q)
         return trajectory
 

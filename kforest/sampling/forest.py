@@ -11,8 +11,9 @@ import numpy as np
 from kforest._kernels.stacks import Stacks
 from kforest._support.optional import require
 from kforest._support.typing import IntArray, NodeArray, Seed
+from kforest.graph import Operator
+from kforest.sampling.driver import draw_key
 from kforest.sampling.limits import MAX_STEPS, checked_q
-from kforest.sampling.parallel import draw_key
 from kforest.sources import borrow_graph
 
 
@@ -91,8 +92,11 @@ def sample_forest(graph: object, q: float, *, rng: Seed = None) -> Forest:
     True
     """
     prepared = borrow_graph(graph)
-    q = checked_q(prepared, q)
-    stacks = Stacks(prepared.compiled, MAX_STEPS)
+    return draw_forest(prepared.operator, checked_q(prepared.operator, q), rng, prepared.nodes)
+
+
+def draw_forest(operator: Operator, q: float, rng: Seed, nodes: Sequence[Hashable]) -> Forest:
+    stacks = Stacks(operator.compiled, MAX_STEPS)
     stacks.sample(draw_key(rng), q)
     parent, root, _ = stacks.arrays
-    return Forest(q, parent, root, len(root) + stacks.n_popped, prepared.nodes)
+    return Forest(q, parent, root, len(root) + stacks.n_popped, nodes)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 from collections import deque
@@ -14,50 +13,19 @@ from itertools import islice
 from numbers import Integral
 from typing import Any, Self, TypeAlias, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.interrupt import Cancellation
 from kforest._support.memory import require_memory
-from kforest._support.typing import Seed
 
 T = TypeVar("T")
-Keys: TypeAlias = NDArray[np.uint64]
 Task: TypeAlias = Callable[[CompiledGraph], T]
 
 BATCH_STEPS = 1 << 21  # some 20 ms of work, which makes a task's overhead small
-MAX_BATCH = 64  # samples in one task, whose results are all held at once
 FOREST_BYTES = 64  # for each node of a forest in flight
 
 _MIN_THREADED_STEPS = 1 << 15  # in a task; shorter ones spend their time waiting for the GIL
 _THREAD_BYTES = 1 << 25  # its stack, with room to start
 _TASKS_AHEAD = 3  # for each worker: enough to keep it busy, few enough to hold their results
-
-
-def draw_keys(rng: np.random.Generator, shape: int | tuple[int, ...]) -> Keys:
-    """Each key names the stacks of one forest."""
-    return rng.integers(2**64, size=shape, dtype=np.uint64)
-
-
-def draw_key(rng: Seed) -> int:
-    """The first of `draw_keys`. A small forest is quicker than the seeding of a generator."""
-    if rng is None:
-        return int.from_bytes(os.urandom(8))
-    if type(rng) is int:
-        return int(np.random.PCG64(rng).random_raw())
-    return int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
-
-
-def batch_sizes(n_samples: int, steps_each: float) -> Iterator[int]:
-    """Split the samples into tasks. Workers play no part, so sums round alike for any number."""
-    starts = batch_starts(n_samples, steps_each)
-    return (min(starts.step, n_samples - start) for start in starts)
-
-
-def batch_starts(n_samples: int, steps_each: float) -> range:
-    """The first sample of each task."""
-    return range(0, n_samples, int(min(max(BATCH_STEPS / steps_each, 1), MAX_BATCH)))
 
 
 class Workers:
@@ -195,7 +163,8 @@ class _Progress:
     """A bar over all the tasks of a call. Unless asked for, it waits a second and for a viewer."""
 
     def __init__(self, wanted: bool | None, exits: ExitStack) -> None:
-        self._wanted = _is_watched() if wanted is None else wanted
+        is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        self._wanted = is_watched if wanted is None else wanted
         self._due = time.monotonic() + (1 if wanted is None else 0)
         self._exits = exits
         self._done = self._total = 0
@@ -220,7 +189,3 @@ class _Progress:
                 desc="sampling", unit="task", initial=self._done, total=self._total, leave=False
             )
             self._bar = self._exits.enter_context(bar)
-
-
-def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

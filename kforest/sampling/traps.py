@@ -1,6 +1,6 @@
 """Lower bounds on the steps of a forest, from the sets of nodes that a walk is slow to leave.
 
-Give node x the mass m(x) = w(x) / rate(x), and let G = (q m + D − W)⁻¹. A forest takes
+With the masses m, let G = (q m + D − W)⁻¹. A forest takes
 Σ_x w(x) G(x, x) steps on average. For any f with f(x) = 1, Dirichlet's principle gives
 
     G(x, x) ≥ 1 / (q Σ_y m(y) f(y)² + Σ_edges w(y, z) (f(y) − f(z))²).
@@ -19,7 +19,7 @@ from kforest._kernels.graph import CompiledGraph
 from kforest._support.blas import load_scipy_solvers
 from kforest._support.memory import require_memory
 from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
-from kforest.graph import Graph
+from kforest.graph import Operator
 
 _N_THRESHOLDS = 4
 
@@ -41,56 +41,56 @@ class Traps(NamedTuple):
         return Traps(self.volume[kept], self.mass[kept], self.leak[kept])
 
 
-def forest_traps(graph: Graph, budget: float) -> list[Traps]:
+def forest_traps(operator: Operator, budget: float) -> list[Traps]:
     """The families of traps that could hold the walks of a forest for `budget` steps."""
-    components = _sets(graph, graph.components, np.zeros(graph.n_nodes))
-    clusters = (_sets(graph, *cluster) for cluster in _clusters(graph, budget))
-    firsts = np.unique(graph.components, return_index=True)[1]
-    stretches = _stretches(_levels(graph, firsts))
+    components = _sets(operator, operator.components, np.zeros(operator.n_nodes))
+    clusters = (_sets(operator, *cluster) for cluster in _clusters(operator, budget))
+    firsts = np.unique(operator.components, return_index=True)[1]
+    stretches = _stretches(_levels(operator, firsts))
     return [traps.deep() for traps in (components, *clusters, *stretches)]
 
 
-def tree_steps(graph: Graph, root: int, budget: float) -> float:
+def tree_steps(operator: Operator, root: int, budget: float) -> float:
     """A lower bound on the steps of a tree. Here q is 0, and f must vanish at the root."""
-    levels = _levels(graph, np.array([root]))
+    levels = _levels(operator, np.array([root]))
     bounds = [float(levels.volume[1:] @ np.cumsum(1 / levels.leak[:-1]))]
-    for labels, leaks in _clusters(graph, budget):
+    for labels, leaks in _clusters(operator, budget):
         leaks[root] = np.inf
-        bounds.append(_sets(graph, labels, leaks).steps(0))
+        bounds.append(_sets(operator, labels, leaks).steps(0))
     return max(bounds)
 
 
-def pieces(graph: Graph, threshold: float) -> NodeArray:
+def pieces(operator: Operator, threshold: float) -> NodeArray:
     """Label the components that are left when the edges lighter than `threshold` are cut."""
-    if threshold <= lightest_weight(graph):
-        return graph.components
-    adjacency = graph.adjacency
+    if threshold <= lightest_weight(operator):
+        return operator.components
+    adjacency = operator.adjacency
     heavy = adjacency.data >= threshold
     offsets = np.concatenate([[0], np.cumsum(heavy)])[adjacency.indptr]
     neighbours = adjacency.indices[heavy].astype(np.int32, copy=False)
-    return label_components(CompiledGraph(offsets, neighbours, 1.0, graph.degrees, graph.rates))[1]
+    kept = CompiledGraph(offsets, neighbours, 1.0, operator.degrees, operator.diagonal)
+    return label_components(kept)[1]
 
 
-def lightest_weight(graph: Graph) -> float:
-    compiled = graph.compiled
-    return float(graph.adjacency.data.min()) if compiled.weighted else compiled.common_weight
+def lightest_weight(operator: Operator) -> float:
+    compiled = operator.compiled
+    return float(operator.adjacency.data.min()) if compiled.weighted else compiled.common_weight
 
 
-def _sets(graph: Graph, labels: NodeArray | IntArray, leaks: FloatArray) -> Traps:
-    masses = np.ones(graph.n_nodes) if graph.laplacian == "combinatorial" else graph.degrees
-    sums = (np.bincount(labels, values) for values in (graph.degrees, masses, leaks))
+def _sets(operator: Operator, labels: NodeArray | IntArray, leaks: FloatArray) -> Traps:
+    sums = (np.bincount(labels, values) for values in (operator.degrees, operator.masses, leaks))
     return Traps(*(np.asarray(total, float) for total in sums))
 
 
-def _clusters(graph: Graph, budget: float) -> Iterator[tuple[NodeArray, FloatArray]]:
+def _clusters(operator: Operator, budget: float) -> Iterator[tuple[NodeArray, FloatArray]]:
     """Cut ever fewer light edges. Yield each node's piece, and the weight that it loses."""
-    edges = graph.adjacency.tocoo(copy=False)
-    threshold = float(graph.degrees.sum()) / budget  # sets that leak more cannot spend the budget
+    edges = operator.adjacency.tocoo(copy=False)
+    threshold = float(operator.degrees.sum()) / budget  # sets that leak more cannot spend it
     for _ in range(_N_THRESHOLDS):
         light = edges.data[edges.data < threshold]
         if not light.size:
             return
-        labels = pieces(graph, threshold)
+        labels = pieces(operator, threshold)
         yield labels, _row_sums(edges, labels[edges.row] != labels[edges.col])
         threshold = light.max() / 100
 
@@ -113,15 +113,15 @@ def _depths(adjacency: csr_array, starts: IntArray) -> IntArray:
     return np.asarray(depth[:n])
 
 
-def _levels(graph: Graph, starts: IntArray) -> Traps:
+def _levels(operator: Operator, starts: IntArray) -> Traps:
     """Breadth-first levels, one component after another. Each leaks only into the next one."""
-    adjacency = graph.adjacency
+    adjacency = operator.adjacency
     depth = _depths(adjacency, starts)
-    n_levels = np.zeros(graph.n_components, np.int64)
-    np.maximum.at(n_levels, graph.components, depth + 1)
-    labels = (np.cumsum(n_levels) - n_levels)[graph.components] + depth
+    n_levels = np.zeros(len(operator.component_sizes), np.int64)
+    np.maximum.at(n_levels, operator.components, depth + 1)
+    labels = (np.cumsum(n_levels) - n_levels)[operator.components] + depth
     edges = adjacency.tocoo(copy=False)
-    return _sets(graph, labels, _row_sums(edges, depth[edges.row] < depth[edges.col]))
+    return _sets(operator, labels, _row_sums(edges, depth[edges.row] < depth[edges.col]))
 
 
 def _stretches(levels: Traps) -> Iterator[Traps]:

@@ -1,19 +1,17 @@
 """Spanning trees: forests in which one chosen node stops every walk, and no other stops any."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 
-from kforest._kernels.graph import CompiledGraph
-from kforest._kernels.stacks import Stacks
 from kforest._support.typing import Seed
-from kforest.graph import Graph
-from kforest.sampling.forest import Forest
-from kforest.sampling.limits import MAX_STEPS, check_tree_cost
-from kforest.sampling.parallel import draw_key
+from kforest.graph import Graph, Operator
+from kforest.sampling.forest import Forest, draw_forest
+from kforest.sampling.limits import check_tree_cost
 from kforest.sources import borrow_graph
 
-TREE_Q = sys.float_info.min  # so small that only a node of rate 0 stops
+TREE_Q = sys.float_info.min  # so small that only an inactive node stops
 
 
 def sample_spanning_tree(graph: object, *, rng: Seed = None) -> Forest:
@@ -41,15 +39,11 @@ def sample_spanning_tree(graph: object, *, rng: Seed = None) -> Forest:
     (True, True)
     """
     prepared = borrow_graph(graph)
-    _, compiled = rooted(prepared, 1)
-    stacks = Stacks(compiled, MAX_STEPS)
-    stacks.sample(draw_key(rng), TREE_Q)
-    parent, root, _ = stacks.arrays
-    return Forest(0.0, parent, root, len(root) + stacks.n_popped, prepared.nodes)
+    return replace(draw_forest(rooted(prepared, 1), TREE_Q, rng, prepared.nodes), q=0.0)
 
 
-def rooted(graph: Graph, n_trees: int) -> tuple[int, CompiledGraph]:
-    """Return a root that walks find soon, and a graph whose forests at `TREE_Q` are trees to it."""
+def rooted(graph: Graph, n_trees: int) -> Operator:
+    """D − W without a root that walks find soon. Its forests at `TREE_Q` are trees."""
     if graph.n_components > 1:
         stranger = graph.nodes[int(np.argmax(graph.components > 0))]
         raise ValueError(
@@ -57,7 +51,5 @@ def rooted(graph: Graph, n_trees: int) -> tuple[int, CompiledGraph]:
             f"components, and no path joins {graph.nodes[0]!r} to {stranger!r}"
         )
     root = int(graph.degrees.argmax())
-    check_tree_cost(graph, root, n_trees)
-    rates = np.ones(graph.n_nodes)
-    rates[root] = 0
-    return root, graph.compiled.with_rates(rates)
+    check_tree_cost(graph.operator, root, n_trees)
+    return graph.operator.with_diagonal(graph.degrees).restricted(np.arange(graph.n_nodes) != root)

@@ -8,17 +8,16 @@ import numpy as np
 
 from kforest._support.optional import require
 from kforest._support.typing import FloatArray
+from kforest.spectrum.distribution import Distribution
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from kforest.spectrum.result import Spectrum
 
 _N_MARKED = 3
 
 
 def plot_spectrum(
-    spectrum: Spectrum, ax: Axes | None, *, kind: str, log: bool, exact: Spectrum | None
+    spectrum: Distribution, ax: Axes | None, *, kind: str, log: bool, exact: Distribution | None
 ) -> Axes:
     """The work of `Spectrum.plot`."""
     if kind not in ("cdf", "density"):
@@ -59,7 +58,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
     return ax or require("matplotlib.pyplot").subplots(layout="constrained")[1]
 
 
-def draw_exact_cdf(ax: Axes, exact: Spectrum, start: float, stop: float, *, log: bool) -> None:
+def draw_exact_cdf(ax: Axes, exact: Distribution, start: float, stop: float, *, log: bool) -> None:
     """Draw the reference that estimates are compared with."""
     t = _grid(start, stop, log)
     ax.plot(t, exact.cdf(t), color="black", linewidth=0.9, label="exact")
@@ -78,7 +77,7 @@ def _grid(start: float, stop: float, log: bool, n_points: int = 1500) -> FloatAr
     return np.geomspace(start, stop, n_points) if log else np.linspace(start, stop, n_points)
 
 
-def _span(spectra: list[Spectrum], log: bool) -> tuple[float, float]:
+def _span(spectra: list[Distribution], log: bool) -> tuple[float, float]:
     """A range that shows every eigenvalue; on log axes, every positive one."""
     stop = max(float(s.eigenvalues(-1)) for s in spectra) or 1.0
     if not log:
@@ -87,7 +86,7 @@ def _span(spectra: list[Spectrum], log: bool) -> tuple[float, float]:
     return min(first or stop for first in firsts) / 1.5, 1.2 * stop
 
 
-def _draw_cdf(ax: Axes, spectrum: Spectrum, t: FloatArray) -> None:
+def _draw_cdf(ax: Axes, spectrum: Distribution, t: FloatArray) -> None:
     (line,) = ax.plot(t, spectrum.cdf(t), linewidth=2, label=spectrum.method)
     if len(spectrum.knots):
         lower, upper = spectrum.cdf_interval(t)
@@ -95,13 +94,13 @@ def _draw_cdf(ax: Axes, spectrum: Spectrum, t: FloatArray) -> None:
         ax.fill_between(t, lower, upper, color=color, alpha=0.25, linewidth=0, label="95% interval")
 
 
-def _histogram(spectrum: Spectrum, edges: FloatArray) -> FloatArray:
+def _histogram(spectrum: Distribution, edges: FloatArray) -> FloatArray:
     # Zeros belong to the first bin when it starts at zero.
     fractions = np.where(edges > 0, spectrum.cdf(edges), 0.0)
     return np.diff(fractions) / np.diff(edges)
 
 
-def _mark_atoms(ax: Axes, spectrum: Spectrum, edges: FloatArray, heights: FloatArray) -> None:
+def _mark_atoms(ax: Axes, spectrum: Distribution, edges: FloatArray, heights: FloatArray) -> None:
     """Write their multiplicity above the few eigenvalues that make a visible peak."""
     atoms, times = spectrum.atoms, spectrum.multiplicities
     heavy = np.flatnonzero((times > max(1, 0.01 * spectrum.n_nodes)) & (atoms >= edges[0]))

@@ -1,28 +1,18 @@
-"""The `Spectrum`: exactly known eigenvalues, and a piecewise linear count of the others."""
+"""The `Spectrum`: a distribution of eigenvalues that plots and saves itself."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from kforest._support.confidence import normal_quantile
-from kforest._support.typing import FloatArray, IntArray, Laplacian
 from kforest.spectrum import plotting, storage
-from kforest.spectrum.atoms import ROUNDING, tally
-from kforest.spectrum.invariants import checked_fields
+from kforest.spectrum.distribution import Distribution
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Spectrum:
+class Spectrum(Distribution):
     """The eigenvalues of a graph's Laplacian, estimated or exact.
 
     Methods take a number or an array, and return the same shape.
@@ -49,138 +39,9 @@ class Spectrum:
     >>> star = Spectrum.from_eigenvalues([0, 1, 1, 1, 5])
     >>> star
     <Spectrum of 5 nodes (combinatorial Laplacian): exact, eigenvalues up to 5>
-    >>> print(star.cdf(1.0), star.count(0.5, 5), star.eigenvalues(-1), star.trace(np.square))
-    0.8 4.0 5.0 28.0
+    >>> print(star.cdf(1.0), star.count(0.5, 5), star.eigenvalues(-1), star.trace(abs))
+    0.8 4.0 5.0 8.0
     """
-
-    atoms: FloatArray
-    multiplicities: IntArray
-    knots: FloatArray
-    counts: FloatArray
-    bounds: FloatArray
-    stderr: FloatArray
-    q_min: float
-    method: str
-    laplacian: Laplacian
-
-    def __post_init__(self) -> None:
-        self.__setstate__(self.__getstate__())
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(checked_fields(**state))
-
-    @classmethod
-    def from_eigenvalues(
-        cls, values: ArrayLike, *, method: str = "exact", laplacian: Laplacian = "combinatorial"
-    ) -> Spectrum:
-        """The spectrum whose eigenvalues are exactly `values`, in any order."""
-        atoms, multiplicities = tally(values)
-        empty = np.empty(0)
-        return cls(
-            atoms=atoms,
-            multiplicities=multiplicities,
-            knots=empty,
-            counts=empty,
-            bounds=np.empty((2, 0)),
-            stderr=empty,
-            q_min=0.0,
-            method=method,
-            laplacian=laplacian,
-        )
-
-    @property
-    def n_nodes(self) -> int:
-        """The number of eigenvalues."""
-        return int(self._atom_ranks[-1]) + self._n_estimated
-
-    def cdf(self, t: ArrayLike) -> FloatArray:
-        """The fraction of eigenvalues that are at most `t`: F(t) = #{j : λ_j ≤ t} / n."""
-        t = _numbers(t)
-        return (self._atoms_up_to(t) + self._estimated_up_to(t)) / self.n_nodes
-
-    def cdf_interval(
-        self, t: ArrayLike, *, confidence: float = 0.95
-    ) -> tuple[FloatArray, FloatArray]:
-        """Lower and upper ends of an interval that holds F(t) with this `confidence`, at each t.
-
-        It allows for what the data cannot resolve as well as for noise.
-        """
-        t, margin = _numbers(t), normal_quantile(confidence) * self.stderr
-        lower = np.maximum.accumulate(np.clip(self.bounds[0] - margin, 0, self.counts))
-        upper = np.clip(self.bounds[1] + margin, self.counts, self._n_estimated)
-        upper = np.minimum.accumulate(upper[::-1])[::-1]
-        # F is monotone, and nothing more is known between knots. Zero is always an atom.
-        below = np.append(0, lower)[np.searchsorted(self.knots, t, side="right")]
-        above = np.append(upper, self._n_estimated)[np.searchsorted(self.knots, t)] * (t > 0)
-        known = self._atoms_up_to(t)
-        return (known + below) / self.n_nodes, (known + above) / self.n_nodes
-
-    def count(self, a: ArrayLike, b: ArrayLike) -> FloatArray:
-        """The number of eigenvalues with a ≤ λ ≤ b; ``count(0, 0)`` is the number of components."""
-        a, b = _numbers(a, "a"), _numbers(b, "b")
-        if np.any(a > b):
-            raise ValueError("count(a, b) needs a <= b")
-        before = self._atom_ranks[np.searchsorted(self.atoms, a * (1 - ROUNDING))]
-        estimated = self._estimated_up_to(b) - self._estimated_up_to(a)
-        return np.asarray(self._atoms_up_to(b) - before + estimated)[()]
-
-    def density(self, t: ArrayLike) -> FloatArray:
-        """The fraction of eigenvalues per unit of λ around `t`.
-
-        This is (F(t e^h) - F(t e^-h)) / (2 h t), where the window h follows the Freedman-Diaconis
-        rule for log λ. So a repeated eigenvalue is a narrow peak, and the density integrates to
-        the fraction of eigenvalues that are not zero.
-        """
-        t = _numbers(t)
-        n_zero = int(self.count(0, 0))
-        window = 0.01
-        if n_positive := self.n_nodes - n_zero:
-            low, high = self.eigenvalues([n_zero + n_positive // 4, n_zero + 3 * n_positive // 4])
-            window = np.log(high / low) / np.cbrt(n_positive) or window
-        mass = self.cdf(t * np.exp(window)) - self.cdf(t * np.exp(-window))
-        return np.asarray(mass / np.where(t > 0, 2 * window * t, 1.0))[()]
-
-    def eigenvalues(self, ranks: ArrayLike | None = None) -> FloatArray:
-        """The eigenvalues at the given `ranks`, or all n in ascending order.
-
-        Ranks index as in a list: 0 is the smallest eigenvalue and -1 the largest. An eigenvalue
-        that is not known exactly is a quantile of the estimate.
-        """
-        if ranks is None:
-            known = np.repeat(self.atoms, self.multiplicities)
-            values = np.concatenate([known, self._quantiles(np.arange(self._n_estimated))])
-            values.sort(kind="stable")  # merges the two ascending runs in linear time
-            return values
-        ranks = _ranks(ranks, self.n_nodes)
-        n_between = np.ceil(self._estimated_up_to(self.atoms) - 0.5)
-        n_passed = np.searchsorted(self._atom_ranks[1:] + n_between, ranks, side="right")
-        # Past the atoms that lie wholly below it, a rank holds the next atom or the next quantile.
-        is_atom = ranks >= np.append(self._atom_ranks[:-1] + n_between, np.inf)[n_passed]
-        quantiles = self._quantiles(ranks - self._atom_ranks[n_passed])
-        return np.where(is_atom, np.append(self.atoms, np.inf)[n_passed], quantiles)[()]
-
-    def trace(self, f: Callable[[FloatArray], ArrayLike]) -> float:
-        """The sum Σ_j f(λ_j), for a real function `f` that acts on each entry of an array."""
-        points, weights = self._quadrature
-        return float(np.sum(weights * np.asarray(f(points.copy()))))
-
-    def heat_trace(self, t: ArrayLike) -> FloatArray:
-        """The trace of the heat kernel, Σ_j exp(-t λ_j): the NetLSD signature, not normalised."""
-        times = _numbers(t)
-        if not np.all((times >= 0) & (times < np.inf)):
-            raise ValueError("the times t must be finite and not negative")
-        points, weights = self._quadrature
-        return np.reshape([weights @ np.exp(-s * points) for s in times.flat], times.shape)[()]
-
-    def entropy(self) -> float:
-        """The von Neumann entropy -Σ_j p_j log p_j, with p_j = λ_j / Σλ; 0 without edges."""
-        points, weights = self._quadrature
-        positive = points > 0
-        p = points[positive] / (weights @ points)
-        return float(weights[positive] @ (p * -np.log(p)))
 
     def plot(
         self,
@@ -212,45 +73,6 @@ class Spectrum:
         """
         storage.write(path, self.__getstate__())
 
-    def __repr__(self) -> str:
-        head = f"Spectrum of {self.n_nodes:,} nodes ({self.laplacian} Laplacian)"
-        top = f"{self.eigenvalues(-1):.4g}"
-        if not self._n_estimated:
-            return f"<{head}: exact, eigenvalues up to {top}>"
-        return (
-            f"<{head}: estimated by {self.method!r} down to {self.q_min:.3g}, "
-            f"eigenvalues up to about {top}, {self._atom_ranks[-1]:,} known exactly>"
-        )
-
-    @cached_property
-    def _atom_ranks(self) -> IntArray:
-        """How many known eigenvalues lie below each atom, and last their total."""
-        return np.append(0, np.cumsum(self.multiplicities))
-
-    @property
-    def _n_estimated(self) -> int:
-        return round(self.counts[-1]) if len(self.counts) else 0
-
-    @cached_property
-    def _quadrature(self) -> tuple[FloatArray, FloatArray]:
-        """Points and positive weights that sum a function over the spectrum."""
-        nodes, shares = np.polynomial.legendre.leggauss(6)
-        points = self.knots[:-1, None] + np.outer(np.diff(self.knots), (nodes + 1) / 2)
-        points = np.append(self.atoms, points)
-        weights = np.append(self.multiplicities, np.outer(np.diff(self.counts), shares / 2))
-        return points[weights > 0], weights[weights > 0].astype(np.float64)
-
-    def _atoms_up_to(self, t: FloatArray) -> IntArray:
-        return self._atom_ranks[np.searchsorted(self.atoms / (1 + ROUNDING), t, side="right")]
-
-    def _estimated_up_to(self, t: FloatArray) -> FloatArray:
-        return np.interp(t, self.knots, self.counts) if self._n_estimated else np.zeros(t.shape)
-
-    def _quantiles(self, ranks: IntArray) -> FloatArray:
-        if not self._n_estimated:
-            return np.zeros(ranks.shape)
-        return np.asarray(np.interp(ranks + 0.5, self.counts, self.knots))
-
 
 def load_spectrum(path: str | os.PathLike[str]) -> Spectrum:
     """Read a spectrum written by `Spectrum.save`.
@@ -279,19 +101,3 @@ def load_spectrum(path: str | os.PathLike[str]) -> Spectrum:
     array([0., 3., 3.])
     """
     return storage.read(path, Spectrum)
-
-
-def _numbers(values: ArrayLike, name: str = "t") -> FloatArray:
-    numbers = np.asarray(values, dtype=np.float64)
-    if np.isnan(numbers).any():
-        raise ValueError(f"{name} must be a number, not NaN")
-    return numbers
-
-
-def _ranks(values: ArrayLike, n: int) -> IntArray:
-    ranks = np.asarray(values)
-    if ranks.size and ranks.dtype.kind not in "iu":
-        raise TypeError(f"ranks must be integers, not {ranks.dtype}")
-    if ranks.size and not -n <= int(ranks.min()) <= int(ranks.max()) < n:
-        raise IndexError(f"ranks must be from {-n} to {n - 1} for a spectrum of {n} nodes")
-    return ranks.astype(np.int64) % n

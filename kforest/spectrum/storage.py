@@ -1,17 +1,14 @@
 """The file format of a saved spectrum: a NumPy archive with one entry for each field."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from kforest._support.atomic import atomic_write
 
-if TYPE_CHECKING:
-    from kforest.spectrum.result import Spectrum
+T = TypeVar("T")
 
 VERSION = 1
 _VERSION_ENTRY = "kforest_spectrum_version"
@@ -23,14 +20,14 @@ def write(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
         np.savez(file, **{_VERSION_ENTRY: VERSION, **fields})
 
 
-def read(path: str | os.PathLike[str], cls: type[Spectrum]) -> Spectrum:
+def read(path: str | os.PathLike[str], cls: type[T]) -> T:
     """Build a spectrum from the archive at `path`."""
     with open(path, "rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 version = archive[_VERSION_ENTRY].item() if _VERSION_ENTRY in archive else None
                 if version == VERSION:
-                    names = [field.name for field in dataclasses.fields(cls)]
+                    names = [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
                     fields: dict[str, Any] = {name: archive[name][()] for name in names}
                     return cls(**fields)
         # zipfile, zlib and NumPy's header parser report damage through a dozen unrelated types.

@@ -1,0 +1,176 @@
+"""The matrix whose spectrum is analysed, whichever kind of Laplacian it stands for."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from kforest._kernels.bins import histogram
+from kforest._kernels.components import label_components
+from kforest._kernels.graph import CompiledGraph
+from kforest._kernels.local import squared_couplings
+from kforest._kernels.twins import find_twins
+from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
+
+LEAST_DIAGONAL = 1e-60  # relative to the largest, so that its fourth power does not underflow
+
+
+class Couplings(NamedTuple):
+    """The weights W as CSR arrays in the kernels' types. Equal weights are kept as one number."""
+
+    offsets: IntArray
+    neighbours: NodeArray
+    weights: FloatArray | float
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """A = M^(−1/2) (D − W) M^(−1/2), on the active nodes.
+
+    Attributes
+    ----------
+    couplings, degrees
+        W, and its row sums D.
+    diagonal : ndarray
+        A(x, x) = degree / mass, and 0 at a node that is isolated or not active.
+    fingerprints : ndarray
+        Hashes of the rows of W, from `_kernels.scan`.
+    active : ndarray or None
+        The nodes that take part, or None for all. The others have an infinite q of their own:
+        they are roots of every forest, and A is the principal submatrix without them.
+    unit : float
+        An eigenvalue of A, times this, is one of the user's Laplacian.
+    """
+
+    couplings: Couplings
+    degrees: FloatArray
+    diagonal: FloatArray
+    fingerprints: NDArray[np.uint64]
+    active: BoolArray | None = None
+    unit: float = 1.0
+
+    def restricted(self, active: BoolArray) -> Operator:
+        """The operator on these nodes alone. No edge is copied."""
+        return self.with_diagonal(self.diagonal * active, active=active)
+
+    def of_components(self, chosen: BoolArray) -> Operator:
+        """These components, none of them a lone node, in a unit that puts the spectrum in [0, 1].
+
+        The unit is a power of two, so changing to it rounds nothing.
+        """
+        part = self if chosen.all() else self.restricted(chosen[self.components])
+        unit = 2.0 ** math.frexp(part.upper_edge)[1]
+        diagonal = part.diagonal / unit
+        if diagonal.min() < LEAST_DIAGONAL:
+            diagonal = np.maximum(diagonal, LEAST_DIAGONAL * (part.diagonal > 0))
+        return part.with_diagonal(diagonal, unit=unit * self.unit)
+
+    def with_diagonal(self, diagonal: FloatArray, **changes: Any) -> Operator:
+        """The same couplings with other masses."""
+        other = replace(self, diagonal=diagonal, **changes)
+        compiled = CompiledGraph(*self.couplings, self.degrees, diagonal, self.compiled)
+        vars(other).update(compiled=compiled, _labelling=self._labelling)
+        return other
+
+    @cached_property
+    def compiled(self) -> CompiledGraph:
+        return CompiledGraph(*self.couplings, self.degrees, self.diagonal)
+
+    @property
+    def n_nodes(self) -> int:
+        """Active or not."""
+        return len(self.degrees)
+
+    @cached_property
+    def size(self) -> int:
+        """The number of active nodes, and so of eigenvalues."""
+        return self.n_nodes if self.active is None else int(np.count_nonzero(self.active))
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.couplings.neighbours) // 2
+
+    @property
+    def masses(self) -> FloatArray:
+        """M, taken as 1 where the diagonal is 0."""
+        ones = np.ones(self.n_nodes)
+        return np.divide(self.degrees, self.diagonal, out=ones, where=self.diagonal > 0)
+
+    @property
+    def adjacency(self) -> sp.csr_array:
+        offsets, neighbours, weights = self.couplings
+        if not isinstance(weights, np.ndarray):
+            weights = np.full(len(neighbours), weights)
+        if len(neighbours) < 2**31:  # or SciPy would widen the neighbours to match
+            offsets = offsets.astype(np.int32)
+        weights.flags.writeable = offsets.flags.writeable = False
+        return sp.csr_array((weights, neighbours, offsets), shape=(self.n_nodes, self.n_nodes))
+
+    @property
+    def components(self) -> NodeArray:
+        """The number of each node's connected component in W."""
+        return self._labelling[0]
+
+    @property
+    def component_sizes(self) -> IntArray:
+        return self._labelling[1]
+
+    @cached_property
+    def _labelling(self) -> tuple[NodeArray, IntArray]:
+        count, labels = label_components(self.compiled)
+        sizes = np.array([self.n_nodes]) if count == 1 else np.bincount(labels)
+        labels.flags.writeable = sizes.flags.writeable = False
+        return labels, sizes
+
+    @cached_property
+    def n_zero(self) -> int:
+        """The zero eigenvalues: one for each component whose nodes are all active."""
+        grounded = () if self.active is None else np.unique(self.components[~self.active])
+        return len(self.component_sizes) - len(grounded)
+
+    @cached_property
+    def twins(self) -> tuple[NodeArray, NodeArray, FloatArray]:
+        """Each node that has an earlier twin, the first of its class, and −A between the two."""
+        return find_twins(self.compiled, self.fingerprints)
+
+    @property
+    def known_eigenvalues(self) -> FloatArray:
+        """The zeros, and one for each twin: its indicator less its leader's is an eigenvector."""
+        _, leaders, couplings = self.twins
+        return np.append(np.zeros(self.n_zero), self.diagonal[leaders] + couplings)
+
+    @cached_property
+    def mean_eigenvalue(self) -> float:
+        return float(self.diagonal.sum() / self.size)
+
+    @cached_property
+    def upper_edge(self) -> float:
+        """Gershgorin's bound on the eigenvalues."""
+        return 2 * float(self.diagonal.max())
+
+    @cached_property
+    def diagonal_bins(self) -> tuple[FloatArray, FloatArray]:
+        """Typical positive diagonal entries, ascending, and how many nodes have each."""
+        return histogram(self.diagonal)
+
+    def diagonal_quantile(self, fraction: float) -> float:
+        entries, sizes = self.diagonal_bins
+        return float(entries[np.searchsorted(np.cumsum(sizes), fraction * sizes.sum())])
+
+    @cached_property
+    def squared_couplings(self) -> FloatArray:
+        """Σ A(x, y)² over the neighbours y of each x."""
+        return squared_couplings(self.compiled)
+
+    @cached_property
+    def degree_spread(self) -> float:
+        """The standard deviation of log₂ of the active degrees, up to 1. It is 0 on a lattice."""
+        degrees = self.degrees if self.active is None else self.degrees * self.active
+        typical, sizes = histogram(degrees / degrees.max())
+        return float(min(np.sqrt(np.cov(np.log2(typical), aweights=sizes, ddof=0)), 1))
