@@ -1,8 +1,21 @@
-from typing import SupportsIndex
+from typing import SupportsIndex, final
 
 from kforest._kernels.graph import CompiledGraph
-from kforest._support.typing import FloatArray
+from kforest._support.typing import FloatArray, NodeArray
+
+FEW_LANES: int
+MANY_LANES: int
+
+@final
+class SingleGraph:
+    n_nodes: int
+    def __init__(self, graph: CompiledGraph, components: NodeArray) -> None: ...
 
 def tridiagonalise(
-    graph: CompiledGraph, key: SupportsIndex, n_steps: int, cap: float
-) -> tuple[FloatArray, FloatArray]: ...
+    graph: SingleGraph,
+    key: SupportsIndex,
+    n_lanes: int,
+    n_steps: int,
+    shifts: FloatArray | None = None,
+    tolerances: FloatArray | None = None,
+) -> tuple[FloatArray, FloatArray, FloatArray]: ...

@@ -1,128 +1,289 @@
-"""Lanczos steps from one vector of random signs."""
+"""Lanczos steps in single precision, on several vectors of random signs side by side.
+
+A lane with a shift t steps on S (A − t) S, which has as many negative eigenvalues as A has below t
+(Sylvester). S is diagonal, with S(x)⁻² = |A(x, x) − t| + min(r(x), t) / 2, where r(x)² is the sum
+of the squared couplings of x. Hubs then do not set the resolution. Without shifts, the lanes step
+on A itself.
+"""
 
 import numpy as np
 
 cimport cython
-from libc.math cimport sqrt, sqrtf
+from libc.math cimport INFINITY, fabsf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
-from .graph cimport CompiledGraph
+from .graph cimport CompiledGraph, inverse_mass, weight_at
 from .interrupt cimport poll_between
-from .intrinsics cimport vectorised
+from .intrinsics cimport cache_aligned, float4, float16, vectorised
 from .splitmix cimport splitmix
 
+cpdef enum:
+    FEW_LANES = 4    # for graphs whose vectors are far larger than the cache
+    MANY_LANES = 16  # a cache line
 
 cdef enum:
-    LANES = 8     # partial sums, so that a sum vectorises
-    ROWS = 1024   # at a time: their vectors stay in cache, and their sums within single precision
+    ROWS = 256  # at a time, which keeps their sums within single precision
+
+cdef float NEGLIGIBLE = 1e-18  # a smaller entry changes nothing, and its square could be denormal
+cdef float LEAST_SCALE = 1 / 64.0  # of S⁻², relative to t
+
+ctypedef fused Lanes:
+    float4
+    float16
 
 
-def tridiagonalise(CompiledGraph graph, uint64_t key, int n_steps, double cap):
-    """Return Lanczos' α and β for the Laplacian whose rates, at most 1, are cut off at `cap`.
+# Equal weights are never read, so the vectors carry the masses: they are M^(−1/2) times those of A.
+# With unequal weights, `entries` carries the masses, and those here are 1.
+cdef packed struct Node:  # all 0 where a node is inactive
+    float diagonal
+    float mass, inverse_mass
+    float radius       # r(x)
+    float null         # its entry in its component's unit eigenvector for 0
+    int32_t component  # counted among the active ones
 
-    Nodes of rate 0 take no part. The steps stop short if they exhaust the vector's spectrum.
-    Single precision is ample for polynomials of a few hundred degrees.
+
+@cython.final
+cdef class SingleGraph:
+    """An operator whose spectrum lies in [0, 1], rounded to single precision."""
+
+    cdef CompiledGraph graph
+    cdef readonly int32_t n_nodes
+    cdef int32_t n_components
+    cdef Node[::1] nodes
+    cdef float[::1] entries
+    cdef tuple arguments
+
+    def __init__(self, CompiledGraph graph, const int32_t[::1] components):
+        self.arguments = graph, np.asarray(components)
+        self.graph, self.n_nodes = graph, graph.n_nodes
+        self.n_components = np.max(components) + 1
+        self.nodes = np.zeros(graph.n_nodes, "f4, f4, f4, f4, f4, i4")
+        self.entries = np.empty(graph.weights.shape[0] + 1, np.float32)
+        cdef double[::1] totals = np.zeros(self.n_components), roots = np.zeros(graph.n_nodes)
+        cdef double value, square, unit = np.max(graph.degrees)
+        cdef int64_t x, entry
+        cdef Node* node
+        with nogil:
+            for x in range(graph.n_nodes):
+                if graph.diagonal[x] > 0:
+                    roots[x] = sqrt(inverse_mass(graph, x))
+                    totals[components[x]] += graph.degrees[x] / unit / graph.diagonal[x]
+            for x in range(graph.n_nodes):
+                if graph.diagonal[x] == 0:
+                    continue
+                node, square = &self.nodes[x], 0
+                for entry in range(graph.offsets[x], graph.offsets[x + 1]):
+                    value = weight_at(graph, entry) * roots[x] * roots[graph.neighbours[entry]]
+                    square += value * value
+                    if graph.weighted:
+                        self.entries[entry] = value if value > NEGLIGIBLE else 0
+                node.diagonal, node.radius = max(graph.diagonal[x], NEGLIGIBLE), sqrt(square)
+                node.inverse_mass = 1 if graph.weighted else graph.common_weight * roots[x] ** 2
+                node.mass, node.component = 1 / node.inverse_mass, components[x]
+                value = graph.degrees[x] / unit / graph.diagonal[x] / totals[components[x]]
+                node.null = max(sqrt(value * node.inverse_mass), NEGLIGIBLE)
+                poll_between(graph.offsets[x], graph.offsets[x + 1])
+
+    def __reduce__(self):
+        return SingleGraph, self.arguments
+
+
+def tridiagonalise(
+    SingleGraph graph, uint64_t key, int n_lanes, int n_steps, shifts=None, tolerances=None
+):
+    """Return α and β, each as [step, lane], and each probe's squared length.
+
+    The zero eigenvalues are left out: plain probes are orthogonal to them, and under a shift they
+    are lifted above it. A lane's β is 0 once it is exhausted. With `tolerances`, the steps end when
+    each lane's `radau_bracket` at 0 is that narrow, in eigenvalues.
     """
-    cdef _Recurrence state = _Recurrence(graph, key, cap)
-    cdef double[::1] alpha = np.empty(n_steps), beta = np.empty(n_steps)
-    cdef int step = 0
+    cdef _Recurrence state = _Recurrence(graph, key, n_lanes, shifts)
+    result, lengths = np.zeros((2, n_steps, n_lanes)), np.array(state.norm)[:n_lanes] ** 2
+    cdef double[:, ::1] alpha = result[0], beta = result[1]
+    # A bracket's width is the Christoffel function 1 / Σ p_k(0)², of the orthonormal polynomials.
+    cdef double[::1] goal = np.ones(n_lanes) if tolerances is None else lengths / tolerances
+    cdef double[::1] total = np.ones(n_lanes), newest = np.ones(n_lanes), older = np.zeros(n_lanes)
+    cdef int lane, step = 0, n_open = n_lanes
+    cdef bint has_goal = tolerances is not None
+    cdef double following
     with nogil:
-        while step < n_steps and state.norm > 1e-5 * cap:
-            alpha[step] = state.advance()
-            beta[step] = state.norm
+        while step < n_steps and n_open:
+            state.advance()
+            n_open = 0
+            for lane in range(n_lanes):
+                alpha[step, lane], beta[step, lane] = state.alpha[lane], state.norm[lane]
+                if has_goal and state.norm[lane] > 0 and total[lane] <= goal[lane]:
+                    following = -(state.alpha[lane] * newest[lane] + older[lane]) / state.norm[lane]
+                    newest[lane], older[lane] = following, state.norm[lane] * newest[lane]
+                    total[lane] += following * following
+                n_open += state.norm[lane] > 0 and total[lane] <= goal[lane]
             step += 1
-    return np.asarray(alpha[:step]), np.asarray(beta[:step])
+    return result[0, :step], result[1, :step], lengths
+
+
+cdef enum Pass:
+    DRAW           # current = random signs
+    PROJECT        # other = the part of current along the null vectors
+    APPLY          # other = keep × the operator on current − drop × other
+    ORTHOGONALISE  # current −= drop × other
 
 
 @cython.final
 cdef class _Recurrence:
-    """Steps on rate (1 − W / degree), which is self-adjoint for the masses degree / rate."""
+    """Steps on S² (A − t), which is self-adjoint for the weights S⁻². No vector is normalised."""
 
-    cdef CompiledGraph graph
-    cdef double unit                 # of weights
-    cdef float[::1] rate, mass       # 0 and 1 where a node takes no part, as in the padding
-    cdef float[::1] current, other   # not normalised: that is done as they are read
-    cdef double norm, other_norm
+    cdef SingleGraph matrix
+    cdef uint64_t key
+    cdef int n_lanes
+    cdef bint is_scaled
+    cdef float[::1] memory
+    cdef float* current
+    cdef float* other
+    cdef double[:, ::1] overlaps  # of `current` with each null vector
+    cdef double[:, ::1] lifts     # where each zero is moved to
+    cdef float shift[MANY_LANES]
+    cdef float keep[MANY_LANES]
+    cdef float drop[MANY_LANES]
+    cdef double product[MANY_LANES]  # the inner product that the last pass summed
+    cdef double alpha[MANY_LANES]
+    cdef double norm[MANY_LANES]
+    cdef double other_norm[MANY_LANES]
 
-    def __init__(self, CompiledGraph graph, uint64_t key, double cap):
-        cdef int32_t x
-        vectors = np.zeros((4, (graph.n_nodes // ROWS + 1) * ROWS), np.float32)
-        vectors[1] = 1
-        self.graph, (self.rate, self.mass, self.current, self.other) = graph, vectors
-        self.unit = np.max(graph.degrees) if graph.weighted else graph.common_weight
+    def __init__(self, SingleGraph matrix, uint64_t key, int n_lanes, shifts):
+        cdef int64_t lane, size = matrix.n_nodes * <int64_t> n_lanes
+        self.matrix, self.key, self.n_lanes = matrix, key, n_lanes
+        self.is_scaled = shifts is not None
+        self.memory = np.zeros(2 * size + MANY_LANES, np.float32)
+        self.current = <float*> cache_aligned(&self.memory[0])
+        self.other = self.current + size
+        self.overlaps, self.lifts = np.zeros((2, matrix.n_components, n_lanes))
+        for lane in range(n_lanes):
+            self.shift[lane] = shifts[lane] if self.is_scaled else 0
+            self.drop[lane], self.other_norm[lane] = 1, INFINITY
         with nogil:
-            for x in range(graph.n_nodes):
-                if graph.diagonal[x] > 0:
-                    self.rate[x] = <float> min(max(graph.diagonal[x], 1e-20), cap)
-                    self.mass[x] = <float> max(graph.degrees[x] / self.unit / self.rate[x], 1e-20)
-                    self.current[x] = (2 * <int> (splitmix(key, x) >> 63) - 1) / sqrtf(self.mass[x])
-                    self.norm += 1
-                poll_between(x, x + 1)
-        self.norm, self.other_norm = sqrt(self.norm), 1
+            self.sweep(DRAW)
+        if self.is_scaled:  # a lift of this size adds a term of norm about 1 to S (A − t) S
+            self.lifts = shifts + 1 / np.maximum(self.overlaps, NEGLIGIBLE)
+        with nogil:
+            self.orthogonalise()
+            if not self.is_scaled:
+                self.sweep(PROJECT)
+                self.orthogonalise()
 
-    cdef double advance(self) except? -1 nogil:
-        """Take one step, and return its α. Its β is the new `norm`."""
-        cdef float sums[ROWS]
-        cdef double product = 0, square = 0
-        cdef int64_t block, n_blocks = self.rate.shape[0] // ROWS
-        for block in range(n_blocks):
-            self.sum_neighbours(block * ROWS, sums)
-            _combine(self, block * ROWS, sums, &product)
-        for block in range(n_blocks):
-            _subtract(self, block * ROWS, <float> (product / self.norm**2), &square)
+    cdef int advance(self) except -1 nogil:
+        """Take one step. Its β is the new `norm`."""
+        cdef int lane
+        for lane in range(self.n_lanes):
+            self.keep[lane] = 1 / self.norm[lane] if self.norm[lane] else 0
+            self.drop[lane] = self.norm[lane] / self.other_norm[lane] if self.norm[lane] else 0
+        self.sweep(APPLY)
+        for lane in range(self.n_lanes):
+            self.alpha[lane] = self.product[lane] * self.keep[lane]
+            self.drop[lane] = self.alpha[lane] * self.keep[lane]
+            self.other_norm[lane] = self.norm[lane]
         self.current, self.other = self.other, self.current
-        self.norm, self.other_norm = sqrt(square), self.norm
-        return product / self.other_norm
+        return self.orthogonalise()
 
-    cdef int sum_neighbours(self, int64_t first, float* sums) except -1 nogil:
-        cdef int64_t x, entry, last = min(first + ROWS, self.graph.n_nodes)
-        cdef double per_unit = 1 / self.unit
-        cdef float total
-        for x in range(first, last):
-            total = 0
-            if self.graph.weighted:
-                for entry in range(self.graph.offsets[x], self.graph.offsets[x + 1]):
-                    total += <float> (self.graph.weights[entry] * per_unit) * self.at(entry)
+    cdef int orthogonalise(self) except -1 nogil:
+        cdef int lane
+        self.overlaps[:, :] = 0
+        self.sweep(ORTHOGONALISE)
+        for lane in range(self.n_lanes):
+            self.norm[lane] = sqrt(self.product[lane]) if self.product[lane] > NEGLIGIBLE else 0
+        return 0
+
+    cdef int sweep(self, Pass kind) except -1 nogil:
+        cdef int64_t first, last = 0
+        memset(self.product, 0, sizeof(self.product))
+        while last < self.matrix.n_nodes:
+            first, last = last, min(last + ROWS, self.matrix.n_nodes)
+            _pass_over(self, kind, first, last)
+            poll_between(self.matrix.graph.offsets[first], self.matrix.graph.offsets[last])
+        return 0
+
+
+cdef vectorised _pass_over(_Recurrence self, Pass kind, int64_t first, int64_t last) noexcept nogil:
+    """Compile each pass for each width, with and without shifts."""
+    if kind == DRAW or kind == PROJECT:
+        _start(self, kind, first, last)
+    elif self.n_lanes == MANY_LANES and self.is_scaled:
+        _step[float16](self, <float16*> self.current, kind, True, first, last)
+    elif self.n_lanes == MANY_LANES:
+        _step[float16](self, <float16*> self.current, kind, False, first, last)
+    elif self.is_scaled:
+        _step[float4](self, <float4*> self.current, kind, True, first, last)
+    else:
+        _step[float4](self, <float4*> self.current, kind, False, first, last)
+
+
+cdef inline float _scale(const Node* node, float t) noexcept nogil:
+    """S(x)⁻²."""
+    return fabsf(node.diagonal - t) + max(<float> 0.5 * min(node.radius, t), LEAST_SCALE * t)
+
+
+cdef inline void _start(_Recurrence self, Pass kind, int64_t first, int64_t last) noexcept nogil:
+    """As it draws, this leaves in `overlaps` the squared length of S times each null vector."""
+    cdef int64_t x, lane, n_lanes = self.n_lanes
+    cdef uint64_t bits
+    cdef float scale, sign
+    cdef Node node
+    cdef double* overlaps
+    for x in range(first, last):
+        node, bits = self.matrix.nodes[x], splitmix(self.key, x) >> 32
+        overlaps = &self.overlaps[node.component, 0]
+        for lane in range(n_lanes if node.mass else 0):
+            if kind == PROJECT:
+                self.other[x * n_lanes + lane] = node.null * <float> overlaps[lane]
             else:
-                for entry in range(self.graph.offsets[x], self.graph.offsets[x + 1]):
-                    total += self.at(entry)
-            sums[x - first] = total
-        for x in range(last, first + ROWS):
-            sums[x - first] = 0
-        return poll_between(first + self.graph.offsets[first], last + self.graph.offsets[last])
-
-    cdef inline float at(self, int64_t entry) noexcept nogil:
-        return self.current[self.graph.neighbours[entry]]
+                scale = _scale(&node, self.shift[lane]) if self.is_scaled else <float> 1
+                sign = 2 * <int> (bits >> lane & 1) - 1
+                self.current[x * n_lanes + lane] = sign / sqrtf(node.mass * scale)
+                overlaps[lane] += node.mass * node.null * node.null / scale
 
 
-cdef vectorised _combine(_Recurrence s, int64_t first, float* sums, double* product) noexcept nogil:
-    """Replace the previous vector by A v − β v_previous, and add up its product with `current`."""
-    cdef float applied, scale = 1 / s.norm, beta = s.norm / s.other_norm
-    cdef int64_t x
-    for x in range(first, first + ROWS):
-        applied = s.rate[x] * s.current[x] - sums[x - first] / s.mass[x]
-        s.other[x] = scale * applied - beta * s.other[x]
-    product[0] += _inner(s, s.other, s.current, first)
-
-
-cdef vectorised _subtract(_Recurrence s, int64_t first, float times, double* square) noexcept nogil:
-    """Take a multiple of `current` from the new vector, and add up its squared norm."""
-    cdef int64_t x
-    for x in range(first, first + ROWS):
-        s.other[x] -= times * s.current[x]
-    square[0] += _inner(s, s.other, s.other, first)
-
-
-cdef inline double _inner(_Recurrence s, float[::1] u, float[::1] v, int64_t first) noexcept nogil:
-    cdef float lanes[LANES]
-    cdef int64_t i, j, x
-    cdef double total = 0
-    for j in range(LANES):
-        lanes[j] = 0
-    for i in range(ROWS // LANES):
-        for j in range(LANES):
-            x = first + i * LANES + j
-            lanes[j] += u[x] * s.mass[x] * v[x]
-    for j in range(LANES):
-        total += lanes[j]
-    return total
+cdef inline void _step(
+    _Recurrence self, Lanes* current, Pass kind, bint is_scaled, int64_t first, int64_t last
+) noexcept nogil:
+    cdef Lanes* other = <Lanes*> self.other
+    cdef Lanes shift = (<Lanes*> self.shift)[0], keep = (<Lanes*> self.keep)[0]
+    cdef Lanes drop = (<Lanes*> self.drop)[0], zero = shift - shift
+    cdef Lanes product = zero, overlap = zero, lift = zero, scale = zero, value
+    cdef const int64_t* offsets = &self.matrix.graph.offsets[0]
+    cdef const int32_t* neighbours = &self.matrix.graph.neighbours[0]
+    cdef const float* entries = &self.matrix.entries[0]
+    cdef const Node* nodes = &self.matrix.nodes[0]
+    cdef bint weighted = self.matrix.graph.weighted
+    cdef int64_t x = first, entry, lane, c, n_lanes = sizeof(Lanes) // sizeof(float)
+    cdef Node node
+    while x < last:
+        c, overlap = nodes[x].component, zero
+        for lane in range(n_lanes if kind == APPLY and is_scaled else 0):
+            (<float*> &lift)[lane] = self.lifts[c, lane] * self.overlaps[c, lane]
+        while x < last and nodes[x].component == c:
+            node = nodes[x]
+            for lane in range(n_lanes if is_scaled else 0):
+                (<float*> &scale)[lane] = _scale(&node, (<float*> &shift)[lane])
+            if kind == APPLY:
+                value = zero
+                for entry in range(offsets[x], offsets[x + 1] if weighted and node.mass else 0):
+                    value += current[neighbours[entry]] * entries[entry]
+                for entry in range(offsets[x], 0 if weighted else offsets[x + 1]):
+                    value += current[neighbours[entry]]
+                value = current[x] * node.diagonal - value * node.inverse_mass
+                if is_scaled:
+                    value = (value - shift * current[x] + lift * node.null) / scale
+                value = keep * value - drop * other[x]
+                other[x] = value
+            else:
+                value = current[x] - drop * other[x]
+                current[x] = value
+                overlap += value * (node.mass * node.null)
+            if is_scaled:
+                value *= scale
+            product += value * node.mass * current[x]
+            x += 1
+        for lane in range(0 if kind == APPLY else n_lanes):
+            self.overlaps[c, lane] += (<float*> &overlap)[lane]
+    for lane in range(n_lanes):
+        self.product[lane] += (<float*> &product)[lane]

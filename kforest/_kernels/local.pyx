@@ -33,35 +33,28 @@ def squared_couplings(CompiledGraph graph):
     return result
 
 
-def local_peaks(
-    CompiledGraph graph,
-    const int32_t[::1] nodes,
-    const double[::1] centres,
-    const int32_t[::1] sizes,
-    const double[::1] squares,
-):
+def local_peaks(CompiledGraph graph, const int32_t[::1] nodes, const double[::1] squares):
     """Return the mean and variance of the main peak of each node's local density of states.
 
     A neighbour whose centre is near the node's own mixes with it and widens the peak. A far one
     only pushes the peak away, as in second-order perturbation theory. Two nodes bound mostly to
     each other share their two eigenvalues.
-
-    Node x stands for sizes[x] twins merged into one, with the diagonal entry centres[x].
     """
     result = np.empty((2, nodes.shape[0]))
     cdef double[:, ::1] peaks = result
+    cdef const double[::1] centres = graph.diagonal
     cdef double inverse, own, shift, variance, coupling, other, gap, split, reach, share
     cdef int64_t i, entry
     cdef int32_t x, y
     with nogil:
         for i in range(nodes.shape[0]):
             x, shift, variance = nodes[i], 0, 0
-            inverse, own = inverse_mass(graph, x), squares[x] * sizes[x]
+            inverse, own = inverse_mass(graph, x), squares[x]
             for entry in range(graph.offsets[x], graph.offsets[x + 1]):
                 y = graph.neighbours[entry]
-                coupling = _squared(graph, inverse, entry) * sizes[x] * sizes[y]
-                other, gap = squares[y] * sizes[y], centres[y] - centres[x]
-                if coupling > 0.7 * max(own, other) and sizes[x] == sizes[y] == 1:
+                coupling = _squared(graph, inverse, entry)
+                other, gap = squares[y], centres[y] - centres[x]
+                if coupling > 0.7 * max(own, other):
                     split = sqrt(gap * gap / 4 + coupling)
                     split *= 1 if (gap < 0 if gap else x > y) else -1
                     peaks[0, i] = max(centres[x] + gap / 2 + split, 1e-12 * centres[x])

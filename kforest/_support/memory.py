@@ -19,6 +19,10 @@ def require_memory(n_bytes: float, purpose: str) -> None:
         )
 
 
+def has_memory(n_bytes: float) -> bool:
+    return n_bytes <= _NEGLIGIBLE_BYTES or n_bytes <= _memory_limit() / 2
+
+
 def _memory_limit() -> float:
     """The least of physical memory, a container's quota and the address space left."""
     if sys.platform == "win32":  # Windows does not overcommit: the allocation itself fails at once

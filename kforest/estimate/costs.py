@@ -1,74 +1,221 @@
 """The cost model: every number that shares out the work of `estimate_spectrum`.
 
-The unit of work is one step of a walk, some 20 ns. The clock is never read, so the machine's speed
-changes no result. To set a cost again, time its kernel against `sample_forest`.
+Work is in nominal seconds of one core. The clock is never read, so the machine's speed changes no
+result. `python -m benchmarks costs` times each kernel against its price here.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from kforest._support.typing import BoolArray, IntArray
+from kforest._kernels.fronts import Fronts
+from kforest._kernels.inertia import LANES
+from kforest._kernels.lanczos import FEW_LANES, MANY_LANES
+from kforest._support.typing import BoolArray, FloatArray, IntArray
 from kforest.graph import Operator
+from kforest.sampling.parallel import BATCH_STEPS, FOREST_BYTES
 
-# What things cost, in steps.
-DENSE = 1 / 200  # for each node cubed of a component that is diagonalised
-LANCZOS_NODE, LANCZOS_EDGE = 0.2, 0.1  # in one step on one probe
-POPPED = 2.5  # a popped arrow is drawn out of turn, and its loop is weighed
-UNCACHED_EDGE, CACHED_EDGES = 1 / 12, 2e5  # long rows spread a forest's arrows over more memory
+NANOSECOND = 1e-9
+STEP = 20 * NANOSECOND  # of a walk: the unit in which the samplers and the workers count
+TASK_STEPS = BATCH_STEPS / 8  # in a task of a short round, which must still fill several threads
 
-# The budget of one measurement at unit effort. Small graphs average over fewer eigenvalues, so they
-# get more for each node, up to a wait that nobody notices.
-SMALL_STEPS_PER_NODE, SMALL_STEPS, STEPS_PER_NODE = 2e4, 3e6, 3
-
-DENSE_BUDGETS = 6  # an exact answer is worth all the measurements together
-ALWAYS_DENSE, MAX_DENSE = 32, 8_000  # nodes: quicker than any sample; and 1 GB
-LANCZOS_BUDGETS = 1.7  # on even degrees, and one more on uneven ones
-UNEVEN_LOOP_BUDGETS = 3  # more, where the low spectrum has gaps and clusters to find
-SELF_AVERAGING = 2e4  # nodes, from which one forest pins the low end of an even graph
+# The budget at unit effort. Below a million nodes it is a wait that nobody notices, within which
+# larger graphs, which have more to resolve, get more. From there it grows with the nodes.
+LEAST_BUDGET, MODEST_BUDGET, MODEST_NODE, LARGE_NODE = 0.2, 0.7, 30e-6, 0.7e-6
+DENSE_DEGREE = 50  # from here a spectrum lies within 2 / √degree of its mean, and needs less work
 
 
-def budget(n_nodes: int, effort: float) -> float:
-    return effort * max(min(SMALL_STEPS_PER_NODE * n_nodes, SMALL_STEPS), STEPS_PER_NODE * n_nodes)
+def budget(operator: Operator, effort: float) -> float:
+    modest = np.clip(MODEST_NODE * operator.size, LEAST_BUDGET, MODEST_BUDGET)
+    narrowness = np.sqrt(min(DENSE_DEGREE * operator.n_nodes / max(2 * operator.n_edges, 1), 1))
+    return float(effort * max(LEAST_BUDGET, narrowness * max(modest, LARGE_NODE * operator.size)))
 
 
-def worth_diagonalising(sizes: IntArray, effort: float) -> BoolArray:
-    """Components are taken smallest first, while that costs no more than sampling them."""
+# Diagonalisation.
+DENSE_CUBE, DENSE_SQUARE = 0.04 * NANOSECOND, 30 * NANOSECOND  # for a component's nodes
+ALWAYS_DENSE, MAX_DENSE = 32, 8_000  # nodes: quicker than any other method; and 1 GB
+
+
+def worth_diagonalising(sizes: IntArray, allowed: float) -> BoolArray:
+    """Components are taken smallest first, while the work stays within what is `allowed`."""
     distinct, index, counts = np.unique(sizes, return_inverse=True, return_counts=True)
-    steps = np.cumsum(counts * distinct.astype(float) ** 3 * DENSE)
-    is_cheap = (steps <= DENSE_BUDGETS * budget(sizes.sum(), effort)) | (distinct <= ALWAYS_DENSE)
-    return np.asarray(is_cheap & (distinct <= MAX_DENSE))[index]
+    work = np.cumsum(counts * (DENSE_SQUARE + DENSE_CUBE * distinct) * distinct * distinct)
+    return np.asarray(((work <= allowed) | (distinct <= ALWAYS_DENSE)) & (distinct <= MAX_DENSE))[index]
 
 
-def lanczos_budget(operator: Operator, effort: float) -> float:
-    return budget(operator.size, effort) * (LANCZOS_BUDGETS + operator.degree_spread)
+# Exact counts.
+UPDATE, MOVE, PIVOT = 0.28 * NANOSECOND, 1.5 * NANOSECOND, 12 * NANOSECOND  # for all the lanes
+OPERATION = 0.028 * NANOSECOND  # what those come to for one count, per unit of Σ (column count)²
+ORDERING_ENTRY, ORDERING_SHARE = 200 * NANOSECOND, 0.25  # and the most of the budget to risk on it
+MIN_COUNTS = 80  # fewer leave wider cells than Lanczos steps do in the same time
+MAX_COUNTS = 1024  # for each unit of effort: eigenvalues are then right to about four digits
+MAX_WORK_BYTES = 2**30  # for the fronts of one factorisation
 
 
-def loop_budget(operator: Operator, effort: float) -> float:
-    need = max(operator.degree_spread, 1 / (1 + operator.size / SELF_AVERAGING))
-    return budget(operator.size, effort) * (1 + UNEVEN_LOOP_BUDGETS * need)
+def elimination_limits(allowed: float) -> tuple[float, float]:
+    """The most operations for one count, and the most entries to order."""
+    return allowed / (MIN_COUNTS * OPERATION), ORDERING_SHARE * allowed / ORDERING_ENTRY
 
 
-def lanczos_step(operator: Operator) -> float:
-    return LANCZOS_NODE * operator.n_nodes + LANCZOS_EDGE * operator.n_edges
+def exact_block(fronts: Fronts) -> float:
+    return UPDATE * fronts.n_updates + MOVE * fronts.n_moves + PIVOT * fronts.n_nodes
 
 
-def forest(operator: Operator, n_popped: float) -> float:
-    uncached = max(operator.n_edges - CACHED_EDGES, 0)
-    return operator.n_nodes + UNCACHED_EDGE * uncached + POPPED * n_popped
+def n_exact_counts(fronts: Fronts, allowed: float, effort: float) -> int:
+    wanted = max(MAX_COUNTS * effort, MIN_COUNTS)
+    return int(min(LANES * allowed / exact_block(fronts), wanted))
+
+
+def front_bytes(fronts: Fronts) -> int:
+    return 8 * LANES * fronts.n_work
+
+
+def forests_of_memory(fronts: Fronts) -> int:
+    return front_bytes(fronts) // (FOREST_BYTES * fronts.n_nodes) + 1
 
 
 # Lanczos steps.
-MIN_DEGREE = 10  # steps; fewer tell nothing that the loops do not
-MAX_DEGREE = 48  # steps at unit effort; then more probes pay better
-MAX_PROBES = 64  # for each unit of effort; the fit gains nothing from more
+ENTRY = 0.75 * NANOSECOND  # to read a neighbour's lanes from the cache
+CACHE_BYTES, MISSED_BYTE = 2**23, 0.1 * NANOSECOND  # a core's share of it, and to go beyond
+LANE, SCALED_LANE = 0.7 * NANOSECOND, 1.2 * NANOSECOND  # for each node
+START_STEPS = 4  # what drawing the probes costs
+QUADRATURE_STEP = 60 * NANOSECOND  # for the brackets of one scaled probe
+POOLING = 0.7 * NANOSECOND  # for each probe, times the steps squared
+MAX_WIDE_NODES = 2**21  # on more, the many lanes would treble the memory of the call
+EVEN = 6  # Gershgorin's bound over the median diagonal entry, up to which plain steps serve all t
+MIN_STEPS = 8  # fewer plain steps tell nothing that the loops do not
+EXTREME_STEPS = 20  # find λmax where a hub or a heavy edge sets it
+GOOD_STEPS = 128  # plain steps, below which more of them are worth more than more probes
+MAX_STEPS = 256  # at unit effort. Beyond it the probes' noise is most of the error
+TYPICAL_STEPS, MIN_SCALED_STEPS = 64, 24  # scaled steps: to reach the tolerance, and to be of use
+N_SHIFTS, N_ROUNDS = 120, 5  # at unit effort; the fit's time grows as the cube of the shifts
+BULK_TOLERANCE, END_TOLERANCE = 0.008, 0.1  # of a scaled bracket: over n, and over the nearer end
 
-# The search for the q of the loops.
-MAX_FORESTS = 768  # for each unit of effort; the fit gains nothing from more
+
+def lanczos_step(operator: Operator, n_lanes: int, lane: float = LANE) -> float:
+    offsets, neighbours, _ = operator.couplings
+    some = np.linspace(0, len(neighbours) - 1, 257).astype(np.int64)
+    reach = 4 * n_lanes * abs(neighbours[some] - np.searchsorted(offsets, some))
+    missed = np.mean(reach > CACHE_BYTES / 4) * MISSED_BYTE * 4 * n_lanes
+    return float(len(neighbours) * (ENTRY + missed) + operator.n_nodes * n_lanes * lane)
+
+
+def lanes_as_forests(n_lanes: int) -> int:
+    return max(8 * n_lanes // FOREST_BYTES, 1)
+
+
+def is_even(operator: Operator) -> bool:
+    return operator.upper_edge <= EVEN * operator.diagonal_quantile(0.5)
+
+
+def resolved_from(n_steps: float) -> float:
+    """The fraction of λmax at which Gauss nodes, π √(t λmax) / steps apart, are t / 2 apart."""
+    return float(min((2 * np.pi / n_steps) ** 2, 1))
+
+
+class LanczosRun(NamedTuple):
+    n_lanes: int
+    n_steps: int
+    n_blocks: int
+    cost: float
+
+    @property
+    def steps_each(self) -> float:
+        return self.cost / self.n_blocks / STEP
+
+    @property
+    def resolved_from(self) -> float:
+        return resolved_from(self.n_steps)
+
+
+def plain_run(operator: Operator, allowed: float, effort: float) -> LanczosRun:
+    """Spend on steps first, since the probes' noise falls as 1 / √n anyway."""
+    allowed *= PLAIN_SHARE
+    is_wide = allowed / lanczos_step(operator, MANY_LANES) >= GOOD_STEPS
+    n_lanes = MANY_LANES if is_wide and operator.n_nodes <= MAX_WIDE_NODES else FEW_LANES
+    step = lanczos_step(operator, n_lanes)
+    most = min(MAX_STEPS * np.cbrt(effort), operator.size)
+    n_steps = int(max(min(allowed / step - START_STEPS, most), MIN_STEPS))
+    block = (n_steps + START_STEPS) * step + POOLING * n_lanes * n_steps**2
+    n_blocks = max(int(allowed / block), 1)
+    return LanczosRun(n_lanes, n_steps, n_blocks, n_blocks * block)
+
+
+def extreme_run(operator: Operator, allowed: float, effort: float) -> LanczosRun:
+    step = lanczos_step(operator, FEW_LANES)
+    n_steps = int(np.clip(EXTREME_SHARE * allowed / step, MIN_STEPS, 2 * EXTREME_STEPS * np.cbrt(effort) + MIN_STEPS))
+    return LanczosRun(FEW_LANES, n_steps, 1, (n_steps + START_STEPS) * step)
+
+
+class ScaledRun(NamedTuple):
+    n_lanes: int
+    n_shifts: int  # in a round
+    n_probes: int  # for each shift
+    max_steps: int
+    step: float
+    precision: float
+
+    def tolerance(self, counts: FloatArray, n: int) -> FloatArray:
+        at_end = END_TOLERANCE * (np.minimum(counts, n - counts) + 1)
+        return np.asarray(np.minimum(BULK_TOLERANCE * n, at_end) / self.precision)
+
+    def cost(self, n_steps: int) -> float:
+        return (n_steps + START_STEPS) * self.step + n_steps * self.n_lanes * QUADRATURE_STEP
+
+
+def scaled_run(operator: Operator, allowed: float, effort: float) -> ScaledRun:
+    precision = float(np.cbrt(effort))
+    wide = allowed / lanczos_step(operator, MANY_LANES, SCALED_LANE) / MIN_SCALED_STEPS
+    n_lanes = MANY_LANES if wide >= 1 and operator.n_nodes <= MAX_WIDE_NODES else FEW_LANES
+    step = lanczos_step(operator, n_lanes, SCALED_LANE)
+    n_blocks = allowed / step / (TYPICAL_STEPS * precision)
+    n_probes = max(int(n_blocks * n_lanes / (N_SHIFTS * precision)), 1)
+    n_shifts = max(n_lanes * max(int(n_blocks / N_ROUNDS), 1) // n_probes, 2)
+    # A block that does not converge may take four times its share, but not the whole budget.
+    max_steps = np.clip(allowed / step / 2, MIN_SCALED_STEPS, 4 * TYPICAL_STEPS * precision)
+    return ScaledRun(n_lanes, n_shifts, n_probes, int(max(max_steps, 1)), step, precision)
+
+
+# Condensation.
+CONDENSED_ENTRY = 15 * NANOSECOND  # for each entry or node that a round reads
+SEPARATION = 10  # the threshold over the highest eigenvalue that the condensed operator stands for
+
+# How the budget is shared where the graph fills in. A level also leaves the next what it saves.
+PLAIN_SHARE = 0.8
+EXTREME_SHARE = 0.1
+LATER_SHARE = 0.15
+FITTED_COUNTS = 40
+OVERLAP, LOOP_OVERLAP, LEAST_SEPARATION = 2, 3, 3
+LOOP_SHARE = 0.15  # of "auto", where it needs a model
+LOOPS_ALONE = 1.3  # of "loops"
+LEAST_SHARE = 0.1  # for a level's Lanczos steps, however few eigenvalues it has
+
+def scaled_share(operator: Operator, bottom: float) -> float:
+    entries, sizes = operator.diagonal_bins
+    return float(np.clip(sizes[entries > 3 * bottom].sum() / operator.size, LEAST_SHARE, 0.65))
+
+
+def condensed_entries(allowed: float) -> float:
+    return allowed / CONDENSED_ENTRY
+
+
+# Forests.
+POPPED = 2.5  # steps: a popped arrow is drawn out of turn, and its loop is weighed
+UNCACHED_EDGE, CACHED_EDGES = 1 / 12, 2e5  # steps: long rows spread the arrows over more memory
+MAX_FORESTS = 1536  # for each unit of effort; the fit gains nothing from more
 FEW_FORESTS = 12  # a lower q is not worth its longer walks if it leaves room for fewer ...
 FREE_STEPS = 8  # ... unless those take fewer steps than this for each node
 TRIAL_SHARE, MAX_TRIALS = 1 / 200, 16  # of the budget, and forests, for one trial of q
 Q_RATIO = 3  # between trials, so that all the earlier ones cost less than the last
 NULL_SPACE_STEPS = 0.1  # for each node, which the zero eigenvalues cost at the first q
 UNRESOLVED, MAX_UNRESOLVED = 300, 24  # eigenvalues left below q: over the forests, and at most
+
+
+def forest(operator: Operator, n_popped: float) -> float:
+    """In steps."""
+    uncached = max(operator.n_edges - CACHED_EDGES, 0)
+    return operator.n_nodes + UNCACHED_EDGE * uncached + POPPED * n_popped
+
 
 # The talk's method.
 MOMENT_SAMPLES, MOMENT_NODES, MIN_MOMENT_SAMPLES = 400, 2e6, 8  # the talk's; fewer on large graphs

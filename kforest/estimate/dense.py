@@ -10,7 +10,7 @@ from kforest._kernels.local import dense_blocks
 from kforest._support.typing import BoolArray, FloatArray
 from kforest._support.waiting import interruptibly
 from kforest.graph import Operator
-from kforest.spectrum import Spectrum
+from kforest.spectrum import Spectrum, tally
 
 BATCH_ENTRIES = 1 << 20  # components of one size are diagonalised together, this much at a time
 RESOLUTION = 1e-13  # below this share of its component's largest, rounding swamps an eigenvalue
@@ -26,7 +26,8 @@ def diagonalise(operator: Operator, chosen: BoolArray) -> Spectrum:
         ceiling = np.broadcast_to(RESOLUTION * values[:, -1:], values.shape)
         known.append(values[values > ceiling])
         ceilings.append(ceiling[values <= ceiling])
-    spectrum = Spectrum.from_eigenvalues(np.concatenate(known))
+    atoms, times = tally(np.concatenate(known))
+    spectrum = Spectrum(atoms=atoms, multiplicities=times, measurements="diagonalisation")
     if not len(lost := np.concatenate(ceilings)):
         return spectrum
     knots, counts = np.array([0, lost.max()]), np.array([0.0, len(lost)])

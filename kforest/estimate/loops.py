@@ -23,7 +23,7 @@ from kforest.estimate.job import Job
 from kforest.graph import Operator
 from kforest.reconstruction.measurement import Measurement
 from kforest.sampling.driver import Keys, start_sampling
-from kforest.sampling.limits import null_space_cost
+from kforest.sampling.limits import checked_q, null_space_cost
 
 MAX_HELD = 2 * 10**9  # steps of one walk, which must remember them all
 RARE = 50  # loops of like duration
@@ -51,10 +51,13 @@ class LoopTotals:
 
 def measure_loops(job: Job) -> Iterator[Measurement]:
     """Spend the budget at the lowest q that is useful and affordable, or at `q_min`."""
-    budget = costs.loop_budget(job.operator, job.effort)
+    budget = job.budget / costs.STEP
     if job.q_min is None:
         q, totals = _search(job, budget)
     else:
+        # The refusal, if any, names a q in the user's unit.
+        unit = job.operator.unit
+        checked_q(job.operator.with_diagonal(job.operator.diagonal * unit), job.q_min * unit, limit=MAX_HELD // 20)
         q = min(job.q_min, 1)
         totals = _sample(job, q, 1, budget)
     cost = costs.forest(job.operator, totals.n_popped / totals.n_forests)
@@ -92,7 +95,7 @@ def _search(job: Job, budget: float) -> tuple[float, LoopTotals]:
 
 def _sample(job: Job, q: float, count: int, cost: float, max_popped: int = MAX_HELD) -> LoopTotals:
     sample = partial(read_loops, q=q, max_popped=max_popped)
-    return start_sampling(sample, job.operator, job.rng, job.workers, count, cost)()
+    return start_sampling(sample, job.operator.compiled, job.rng, job.workers, count, cost)()
 
 
 def frequencies(q: float) -> FloatArray:

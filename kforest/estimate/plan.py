@@ -1,26 +1,22 @@
-"""`estimate_spectrum`: choose the measurements, and assemble what comes back."""
+"""`estimate_spectrum`: split the graph into parts, and assemble their spectra."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
-from kforest._kernels.bins import histogram
 from kforest._support.blas import one_blas_thread
 from kforest._support.options import positive
-from kforest._support.typing import FloatArray, Method, Seed
+from kforest._support.typing import BoolArray, FloatArray, Method, Seed
 from kforest.estimate import costs
 from kforest.estimate.dense import diagonalise
-from kforest.estimate.entries import guess_peaks, measure_traces
+from kforest.estimate.inertia import RESOLUTION
 from kforest.estimate.job import Job
-from kforest.estimate.loops import MAX_HELD, measure_loops
-from kforest.estimate.polynomials import measure_polynomials
+from kforest.estimate.levels import by_any_means, by_forests
+from kforest.graph.operator import LEAST_DIAGONAL
 from kforest.quantities.moments import sample_moments
-from kforest.reconstruction.joint import fit_counts
-from kforest.reconstruction.measurement import Measurement
+from kforest.reconstruction.counting import Counts, combine, linear_band, whole
 from kforest.reconstruction.pointwise import counts_from_moments
-from kforest.reconstruction.prior import make_prior
 from kforest.sampling.limits import checked_q
 from kforest.sampling.parallel import Workers
 from kforest.sources import borrow_graph
@@ -32,12 +28,6 @@ MAX_EFFORT = 10_000
 # Each component's zero eigenvalue adds noise and makes a low q costly. Small components have no
 # need of a low q, so those up to this size are sampled apart from the rest.
 SMALL_COMPONENT = 64
-
-# Each method's measurements, with the share of the effort that each is given.
-PLANS: dict[str, list[tuple[Callable[[Job], Iterable[Measurement]], float]]] = {
-    "auto": [(measure_traces, 1), (measure_loops, 1), (measure_polynomials, 1)],
-    "loops": [(measure_traces, 1), (measure_loops, 2)],
-}
 
 
 def estimate_spectrum(
@@ -99,31 +89,37 @@ def estimate_spectrum(
 
 
 def _by_components(job: Job, method: Method) -> Spectrum:
-    sizes = job.operator.component_sizes
-    is_exact = costs.worth_diagonalising(sizes, job.effort) if method == "auto" else sizes == 1
-    is_small, parts = sizes <= SMALL_COMPONENT, []
-    for chosen in filter(np.any, (~is_exact & is_small, ~is_exact & ~is_small)):
-        part = job.operator.of_components(chosen)
-        q_min = job.q_min and checked_q(job.operator, job.q_min, limit=MAX_HELD // 20) / part.unit
-        parts.append(_fitted(replace(job, operator=part, q_min=q_min), method))
+    sizes, allowed = job.operator.component_sizes, costs.budget(job.operator, job.effort)
+    is_exact = costs.worth_diagonalising(sizes, allowed) if method == "auto" else sizes == 1
+    is_small = (sizes <= SMALL_COMPONENT) & (method == "loops")
+    groups = filter(np.any, (~is_exact & is_small, ~is_exact & ~is_small))
+    parts = [_estimated(job, chosen, method) for chosen in groups]
     if is_exact.any():
         parts.append(diagonalise(job.operator, is_exact))
     return union(parts)
 
 
 @one_blas_thread()
-def _fitted(job: Job, method: Method) -> Spectrum:
-    operator, unit, known = job.operator, job.operator.unit, job.operator.known_eigenvalues
-    if len(known) == operator.size:
-        return Spectrum.from_eigenvalues(known * unit)
-    started = [measure(replace(job, effort=share * job.effort)) for measure, share in PLANS[method]]
-    bins = np.c_[[0, operator.n_zero], histogram(known)]
-    measurements = [measurement.without(*bins) for some in started for measurement in some]
-    lowest = min(measurements, key=lambda measurement: measurement.q_min)
-    q, spread = lowest.q_min, operator.degree_spread
-    prior = make_prior(guess_peaks(operator), spread, q, operator.upper_edge, lowest.n_unresolved)
-    knots, *counts = fit_counts(measurements, prior, operator.size - len(known), q)
-    return _spectrum(known * unit, q * unit, knots * unit, *counts)
+def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
+    part = job.operator if chosen.all() else job.operator.restricted(chosen[job.operator.components])
+    operator = part.without_twins()
+    known = np.append(np.zeros(np.count_nonzero(chosen)), operator.deflated)
+    if not operator.n_edges:
+        return replace(Spectrum.from_eigenvalues(known), measurements="twins")
+    operator = operator.scaled()
+    unit, high, low = operator.unit, operator.upper_edge, operator.lower_edge
+    # Smaller eigenvalues than this may have been raised by `scaled`, and are left unresolved.
+    least = 1e5 * LEAST_DIAGONAL
+    q_min = job.q_min and job.q_min / unit
+    budget = costs.budget(part, job.effort)
+    job = Job(operator, job.effort, q_min, job.rng, job.workers, budget, max(low, least), high)
+    found = by_any_means(job) if method == "auto" else by_forests(job)
+    known = np.append(known, found.repeated.clip(0, high) * unit)
+    if not found.n:
+        return replace(Spectrum.from_eigenvalues(known), measurements=found.parts[0].source)
+    counts = whole(combine(found.parts, found.n, low * (low > least), high * (1 + RESOLUTION)))
+    resolved = min(max(counts.q_min, counts.t[counts.band[0, 1] == 0].max()), q_min or 1)
+    return _spectrum(known, replace(counts, t=counts.t.clip(0, high) * unit, q_min=resolved * unit))
 
 
 def _from_roots(job: Job) -> Spectrum:
@@ -136,9 +132,17 @@ def _from_roots(job: Job) -> Spectrum:
     q_min = checked_q(operator, job.q_min or operator.mean_eigenvalue / 100, 4 * n_samples)
     q = np.geomspace(q_min, max(operator.upper_edge, q_min), 32, endpoint=False)
     moments = sample_moments(operator, q, 4, n_samples, job.rng, job.workers)
-    return _spectrum(zeros, q_min, *counts_from_moments(moments, len(zeros)))
+    return _spectrum(zeros, counts_from_moments(moments, len(zeros)))
 
 
-def _spectrum(known: FloatArray, q_min: float, *estimated: FloatArray) -> Spectrum:
-    (knots, counts, bounds, stderr), exact = estimated, Spectrum.from_eigenvalues(known)
-    return replace(exact, knots=knots, counts=counts, bounds=bounds, stderr=stderr, q_min=q_min)
+def _spectrum(known: FloatArray, counts: Counts) -> Spectrum:
+    bounds, stderr = linear_band(counts.band)
+    return replace(
+        Spectrum.from_eigenvalues(known),
+        knots=counts.t,
+        counts=counts.estimate,
+        bounds=bounds,
+        stderr=stderr,
+        q_min=counts.q_min,
+        measurements=counts.source,
+    )

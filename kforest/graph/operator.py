@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from kforest._kernels.twins import find_twins
 from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
 
 LEAST_DIAGONAL = 1e-60  # relative to the largest, so that its fourth power does not underflow
+FEW_TWINS = 1e-3  # of the nodes: a step of the CDF that no estimate would show
 
 
 class Couplings(NamedTuple):
@@ -39,37 +40,72 @@ class Operator:
         W, and its row sums D.
     diagonal : ndarray
         A(x, x) = degree / mass, and 0 at a node that is isolated or not active.
-    fingerprints : ndarray
-        Hashes of the rows of W, from `_kernels.scan`.
+    fingerprints : ndarray or None
+        Hashes of the rows of W, from `_kernels.scan`. Only then are the rows known to be sorted.
     active : ndarray or None
         The nodes that take part, or None for all. The others have an infinite q of their own:
         they are roots of every forest, and A is the principal submatrix without them.
     unit : float
         An eigenvalue of A, times this, is one of the user's Laplacian.
+    deflated : ndarray
+        Eigenvalues that are known, and that A no longer has.
     """
 
     couplings: Couplings
     degrees: FloatArray
     diagonal: FloatArray
-    fingerprints: NDArray[np.uint64]
+    fingerprints: NDArray[np.uint64] | None = None
     active: BoolArray | None = None
     unit: float = 1.0
+    deflated: FloatArray = field(default_factory=lambda: np.empty(0))
 
     def restricted(self, active: BoolArray) -> Operator:
         """The operator on these nodes alone. No edge is copied."""
         return self.with_diagonal(self.diagonal * active, active=active)
 
-    def of_components(self, chosen: BoolArray) -> Operator:
-        """These components, none of them a lone node, in a unit that puts the spectrum in [0, 1].
+    def scaled(self) -> Operator:
+        """The nodes that have edges, in a unit that puts the spectrum in [0, 1].
 
         The unit is a power of two, so changing to it rounds nothing.
         """
-        part = self if chosen.all() else self.restricted(chosen[self.components])
+        part = self if self.diagonal.min() > 0 else self.restricted(self.diagonal > 0)
         unit = 2.0 ** math.frexp(part.upper_edge)[1]
         diagonal = part.diagonal / unit
         if diagonal.min() < LEAST_DIAGONAL:
             diagonal = np.maximum(diagonal, LEAST_DIAGONAL * (part.diagonal > 0))
         return part.with_diagonal(diagonal, unit=unit * self.unit)
+
+    def without_twins(self) -> Operator:
+        """The quotient by the classes of twins, which have the same weights to every other node.
+
+        The difference of two twins' indicators is an eigenvector, and is deflated. The quotient is
+        a copy with weights, so a few twins among many nodes are left where they are.
+        """
+        assert self.fingerprints is not None
+        followers, leaders, couplings = find_twins(self.compiled, self.fingerprints)
+        masses = self.masses
+        is_alike = masses[followers] == masses[leaders]
+        followers, leaders, couplings = followers[is_alike], leaders[is_alike], couplings[is_alike]
+        if len(followers) < FEW_TWINS * self.size:
+            return self
+        is_active = self.diagonal > 0
+        is_kept = is_active.copy()
+        is_kept[followers] = False
+        labels = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32) - 1, np.int32(-1))
+        labels[followers] = labels[leaders]
+        w = self.contracted(labels)
+        rows = Couplings(w.indptr.astype(np.int64), w.indices.astype(np.int32), w.data)
+        degrees = w.sum(axis=1)
+        diagonal = degrees / np.bincount(labels[is_active], masses[is_active])
+        deflated = self.diagonal[leaders] + couplings
+        return Operator(rows, degrees, diagonal, unit=self.unit, deflated=deflated)
+
+    def contracted(self, labels: NodeArray) -> sp.csr_array:
+        """The weights between the classes of nodes that share a label. Those of -1 are dropped."""
+        w, size = self.adjacency, int(labels.max()) + 1
+        rows, columns = np.repeat(labels, np.diff(w.indptr)), labels[w.indices]
+        kept = rows != columns
+        return sp.csr_array((w.data[kept], (rows[kept], columns[kept])), shape=(size, size))
 
     def with_diagonal(self, diagonal: FloatArray, **changes: Any) -> Operator:
         """The same couplings with other masses."""
@@ -135,17 +171,6 @@ class Operator:
         return len(self.component_sizes) - len(grounded)
 
     @cached_property
-    def twins(self) -> tuple[NodeArray, NodeArray, FloatArray]:
-        """Each node that has an earlier twin, the first of its class, and −A between the two."""
-        return find_twins(self.compiled, self.fingerprints)
-
-    @property
-    def known_eigenvalues(self) -> FloatArray:
-        """The zeros, and one for each twin: its indicator less its leader's is an eigenvector."""
-        _, leaders, couplings = self.twins
-        return np.append(np.zeros(self.n_zero), self.diagonal[leaders] + couplings)
-
-    @cached_property
     def mean_eigenvalue(self) -> float:
         return float(self.diagonal.sum() / self.size)
 
@@ -153,6 +178,13 @@ class Operator:
     def upper_edge(self) -> float:
         """Gershgorin's bound on the eigenvalues."""
         return 2 * float(self.diagonal.max())
+
+    @cached_property
+    def lower_edge(self) -> float:
+        """A bound on the positive eigenvalues: no path has n edges, or one lighter than the least."""
+        with np.errstate(over="ignore"):
+            resistance = self.size / np.min(self.couplings.weights)
+            return float(1 / (resistance * self.masses[self.diagonal > 0].sum()))
 
     @cached_property
     def diagonal_bins(self) -> tuple[FloatArray, FloatArray]:

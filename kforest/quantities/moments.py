@@ -95,7 +95,7 @@ def sample_moments(
 
     steps = order * (operator.n_nodes * (n_values + 2) + operator.mean_eigenvalue / q_min)
     sample = partial(_fixed_points, q=-descending)
-    xi = start_sampling(sample, operator, rng, workers, n_samples, steps, replicas=order)()
+    xi = start_sampling(sample, operator.compiled, rng, workers, n_samples, steps, replicas=order)()
 
     covariance = xi.covariance if n_samples > 1 else xi.mean[:, :, None] * np.eye(order)
     # A count that never varied may still do so: allow for one change that no sample showed.

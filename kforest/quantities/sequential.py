@@ -85,11 +85,12 @@ class Run(Workers):
 
     def estimate(self, operator: Operator, q: float, tally: Tally, read: Reader) -> Estimate:
         """The first round is one forest, which tells what a forest costs and is often enough."""
+        graph = operator.compiled
         rngs = [np.random.default_rng([*self.seed, half]) for half in (0, 1)]
 
         def start(half: int, count: int, cost: float, ahead: bool = False) -> Callable[[], Halves]:
             sample = partial(_one_half, tally=tally, q=q, half=half)
-            return start_sampling(sample, operator, rngs[half], self, count, cost, MAX_BATCH, ahead)
+            return start_sampling(sample, graph, rngs[half], self, count, cost, MAX_BATCH, ahead)
 
         halves, n_wanted = start(0, 1, operator.n_nodes)(), self.n_samples or 1
         while True:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kforest._support.typing import FloatArray
+from kforest.reconstruction.counting import OUTWARD, Counts, Z
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.posterior import Posterior
 from kforest.reconstruction.prior import Prior
@@ -23,10 +24,10 @@ DECISIVE = 4  # twice the log of the odds that the data must give a power law at
 
 
 def fit_counts(
-    measurements: Sequence[Measurement], prior: Prior, n: int, q_min: float
-) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
-    """A `Spectrum`'s knots, counts, bounds and stderr for `n` eigenvalues, measured to q_min."""
-    wanted = np.sort(np.concatenate([m.knots for m in measurements]))
+    measurements: Sequence[Measurement], prior: Prior, n: int, q_min: float, source: str
+) -> Counts:
+    """Fit `n` eigenvalues. The model vouches for nothing below `q_min`."""
+    wanted = np.concatenate([m.knots for m in measurements])
     log_knots = _grid(prior, wanted)
     knots, start = np.exp(log_knots), np.diff(np.interp(log_knots, prior.log_points, prior.counts))
     start *= n / start.sum()
@@ -52,30 +53,24 @@ def fit_counts(
     # counts are whole numbers. A bump of the fit may even be one repeated eigenvalue.
     variance = np.append(0, posterior.running_variance(kernels.free(1.5 + deviation, 0), masses))
     stderr = np.sqrt((variance + 0.25) * max(posterior.misfit, 1))
-    blur = np.exp(_blur(knots, counts, wanted))
+    blur = np.exp(_blur(knots, counts))
     lower = np.interp(knots / blur, knots, counts) * (knots >= q_min)
     upper = np.interp(np.maximum(knots * blur, q_min), knots, counts)
-    return knots, counts, np.array([lower, upper]), stderr
+    return Counts(knots, counts, stderr / 2, [lower, upper] + OUTWARD * Z * stderr, source, q_min)
 
 
 def _grid(prior: Prior, wanted: FloatArray) -> FloatArray:
     """Half the cells share out the prior and half share out log λ; measurements may add more."""
     shares = np.linspace(0, 1, len(prior.counts)) + prior.counts / prior.counts[-1]
-    progress = N_CELLS / 2 * shares
-    if len(wanted):
-        progress += np.interp(np.exp(prior.log_points), wanted, np.arange(len(wanted)))
-    levels = np.linspace(progress[0], progress[-1], round(progress[-1] - progress[0]) + 1)
-    return np.asarray(np.interp(levels, progress, prior.log_points))
+    levels = np.linspace(shares[0], shares[-1], max(N_CELLS - len(wanted), N_CELLS // 2) + 1)
+    own = np.interp(levels, shares, prior.log_points)
+    return np.union1d(own, np.log(wanted).clip(own[0], own[-1]))
 
 
-def _blur(knots: FloatArray, counts: FloatArray, wanted: FloatArray) -> FloatArray:
-    """How far in log λ an eigenvalue near each knot could move unnoticed."""
+def _blur(knots: FloatArray, counts: FloatArray) -> float:
+    """How far in log λ an eigenvalue could move unnoticed."""
     spread = np.sqrt(np.cov(np.log(knots[1:]), aweights=np.diff(counts), ddof=0))
-    blur = np.full(len(knots), min(0.2, spread / 2))
-    if len(wanted):
-        spacing = np.interp(knots, wanted, np.gradient(wanted), right=np.inf)
-        blur = np.minimum(blur, 2.5 * spacing / knots)
-    return np.asarray(np.maximum(blur, 0.02))
+    return float(np.clip(spread / 2, 0.02, 0.2))
 
 
 def _whiten(measurement: Measurement, knots: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -97,6 +92,7 @@ class _Kernels:
         self._below = below
         self._trend = _trend(self._centres)
         self._detail = np.exp(-abs(self._centres[:, None] - self._centres) / DETAIL_LENGTH)
+        self._detail += 1e-6 * np.eye(len(below))  # two cells may all but coincide
 
     def free(self, deviation: float, degree_spread: float) -> FloatArray:
         """Uneven degrees make the lowest hundredth of the spectrum rougher than the rest."""

@@ -5,19 +5,16 @@ import numpy as np
 from kforest._support.blas import load_scipy_solvers
 from kforest._support.options import normal_quantile
 from kforest._support.typing import FloatArray
+from kforest.reconstruction.counting import CONFIDENCES, Counts
 from kforest.reconstruction.markov import bound_masses
 from kforest.reconstruction.maxent import maxent_mass
 from kforest.reconstruction.moment_problem import Moments, moment_problems
 
-_USUAL, _STRICT = 0.95, 0.9999
 
+def counts_from_moments(moments: Moments, n_zero: int) -> Counts:
+    """The counts of all eigenvalues but `n_zero` zeros.
 
-def counts_from_moments(
-    moments: Moments, n_zero: int
-) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
-    """A `Spectrum`'s knots, counts, bounds and stderr, for all eigenvalues but `n_zero` zeros.
-
-    The knots are 0, the values of q, and the upper edge. The counts are the maximum-entropy
+    The points are 0, the values of q, and the upper edge. The counts are the maximum-entropy
     estimates made monotone, and the band is Markov's. Below the smallest q nothing was measured:
     the count is linear there, and the band runs from none to the bound at that q.
     """
@@ -33,17 +30,7 @@ def counts_from_moments(
     fractions = np.array([maxent_mass(problem) for problem in problems])
     fractions = isotonic_regression(fractions).x if problems else fractions
 
-    # A spectrum's band widens linearly with z. This line meets Markov's bounds at the usual
-    # confidence, and is no narrower than they are at the strict one.
-    outward = np.array([[-1.0], [1.0]])
-    usual, strict = (np.array(bound_masses(problems, level)) for level in (_USUAL, _STRICT))
-    z_usual, z_strict = normal_quantile(_USUAL), normal_quantile(_STRICT)
-    stderr = np.max(outward * (strict - usual), axis=0, initial=0) / (z_strict - z_usual)
-    bounds = usual - outward * z_usual * stderr
-
-    return (
-        np.r_[0, q[inside], moments.upper_edge],
-        n * np.r_[0, fractions, 1],
-        n * np.c_[[0, 0], bounds, [1, 1]],
-        n * np.r_[0, stderr, 0],
-    )
+    band = np.array([bound_masses(problems, level) for level in CONFIDENCES])
+    band = n * np.pad(band, [(0, 0), (0, 0), (1, 1)], constant_values=[(0, 1)])
+    t, error = np.r_[0, q[inside], moments.upper_edge], band[0, 1] - band[0, 0]
+    return Counts(t, n * np.r_[0, fractions, 1], error, band, "roots of forests", q[0])

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 from functools import partial, reduce
 from operator import add
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kforest._support.typing import Seed
-from kforest.graph import Operator
+from kforest._kernels.graph import CompiledGraph
 from kforest.sampling.parallel import BATCH_STEPS, Workers
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ Keys: TypeAlias = NDArray[np.uint64]
 
 def start_sampling(
     sample: Callable[..., T],
-    operator: Operator,
+    graph: Any,
     rng: np.random.Generator,
     workers: Workers,
     n_samples: int,
@@ -28,7 +28,7 @@ def start_sampling(
     head_start: bool = False,
     replicas: int | None = None,
 ) -> Callable[[], T]:
-    """Start `sample(compiled, keys)` on batches of keys. Return a call that waits for their sum.
+    """Start `sample(graph, keys)` on batches of keys. Return a call that waits for their sum.
 
     A sample has one key, or a row of `replicas`. Keys are drawn as they are needed, so nothing else
     may use `rng` meanwhile. The workers play no part in the batches, so sums round alike for any.
@@ -39,15 +39,11 @@ def start_sampling(
         partial(sample, keys=draw_keys(rng, (min(size, n_samples - start), *row)))
         for start in starts
     )
-    operator.compiled.prepare_arrows()  # once, rather than in each thread
+    if isinstance(graph, CompiledGraph):
+        graph.prepare_arrows()  # once, rather than in each thread
     run = partial(workers.run, forests_held=replicas or 1, head_start=head_start)
-    results = run(operator.compiled, tasks, len(starts), n_samples * steps_each)
+    results = run(graph, tasks, len(starts), n_samples * steps_each)
     return partial(reduce, add, results)
-
-
-def fork(rng: np.random.Generator) -> np.random.Generator:
-    """An independent generator, for samples that run beside others."""
-    return np.random.default_rng(draw_keys(rng, 2))
 
 
 def draw_keys(rng: np.random.Generator, shape: int | tuple[int, ...]) -> Keys:

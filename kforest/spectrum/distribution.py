@@ -28,6 +28,7 @@ class Distribution:
     q_min: float = 0.0
     method: str = "exact"
     laplacian: Laplacian = "combinatorial"
+    measurements: str = ""
 
     def __post_init__(self) -> None:
         self.__setstate__(self.__getstate__())
@@ -63,14 +64,8 @@ class Distribution:
 
         It allows for what the data cannot resolve as well as for noise.
         """
-        t, margin = _numbers(t), normal_quantile(confidence) * self.stderr
-        lower = np.maximum.accumulate(np.clip(self.bounds[0] - margin, 0, self.counts))
-        upper = np.clip(self.bounds[1] + margin, self.counts, self._n_estimated)
-        upper = np.minimum.accumulate(upper[::-1])[::-1]
-        # F is monotone, and nothing more is known between knots. Zero is always an atom.
-        below = np.append(0, lower)[np.searchsorted(self.knots, t, side="right")]
-        above = np.append(upper, self._n_estimated)[np.searchsorted(self.knots, t)] * (t > 0)
-        known = self._atoms_up_to(t)
+        t = _numbers(t)
+        known, (below, above) = self._atoms_up_to(t), self._band_between_knots(t, confidence)
         return (known + below) / self.n_nodes, (known + above) / self.n_nodes
 
     def count(self, a: ArrayLike, b: ArrayLike) -> FloatArray:
@@ -78,9 +73,8 @@ class Distribution:
         a, b = _numbers(a, "a"), _numbers(b, "b")
         if np.any(a > b):
             raise ValueError("count(a, b) needs a <= b")
-        before = self._atom_ranks[np.searchsorted(self.atoms, a * (1 - ROUNDING))]
-        estimated = self._estimated_up_to(b) - self._estimated_up_to(a)
-        return np.asarray(self._atoms_up_to(b) - before + estimated)[()]
+        estimated = self._estimated_up_to(b) - self._estimated_below(a)
+        return np.asarray(self._count_of_atoms(a, b) + estimated)[()]
 
     def density(self, t: ArrayLike) -> FloatArray:
         """The fraction of eigenvalues per unit of λ around `t`.
@@ -117,10 +111,20 @@ class Distribution:
         quantiles = self._quantiles(ranks - self._atom_ranks[n_passed])
         return np.where(is_atom, np.append(self.atoms, np.inf)[n_passed], quantiles)[()]
 
-    def trace(self, f: Callable[[FloatArray], ArrayLike]) -> float:
-        """The sum Σ_j f(λ_j), for a real function `f` that acts on each entry of an array."""
+    def trace(self, f: Callable[[FloatArray], ArrayLike]) -> Any:
+        """The sum Σ_j f(λ_j), for a real function `f` that acts on each entry of a 1-D array.
+
+        If `f` returns rows of values, as ``lambda x: x ** np.c_[1:4]`` does, each row has its sum.
+        """
         points, weights = self._quadrature
-        return float(np.sum(weights * np.asarray(f(points.copy()))))
+        values = np.asarray(f(points.copy()))
+        if values.shape[-1:] not in ((), (1,), points.shape):
+            raise ValueError(
+                f"f must return a value for each of its {len(points)} arguments along the last "
+                f"axis, but returned the shape {values.shape}"
+            )
+        sums = np.sum(weights * values, axis=-1)
+        return sums if sums.ndim else float(sums)
 
     def heat_trace(self, t: ArrayLike) -> FloatArray:
         """The trace of the heat kernel, Σ_j exp(-t λ_j): the NetLSD signature, not normalised."""
@@ -137,13 +141,29 @@ class Distribution:
         p = points[positive] / (weights @ points)
         return float(weights[positive] @ (p * -np.log(p)))
 
+    def distance(self, other: Distribution) -> float:
+        """The Wasserstein-1 distance ∫ |F − G| dt between two distributions of eigenvalues.
+
+        For graphs of one size, it is the mean of |λ_j − μ_j| over the ranks.
+        """
+        if not isinstance(other, Distribution):
+            raise TypeError(f"other must be a Spectrum, not {type(other).__name__}")
+        t = np.unique(np.r_[self.atoms, self.knots, other.atoms, other.knots])
+        # F − G is linear between these points, so two inner values give its mean and its slope.
+        inner = t[:-1] + np.outer([1 / 4, 3 / 4], np.diff(t))
+        left, right = self.cdf(inner) - other.cdf(inner)
+        mean, swing = abs(left + right) / 2, abs(right - left)
+        crossing = (mean**2 + swing**2) / np.where(swing > mean, 2 * swing, 1)
+        return float(np.where(swing > mean, crossing, mean) @ np.diff(t))
+
     def __repr__(self) -> str:
         head = f"Spectrum of {self.n_nodes:,} nodes ({self.laplacian} Laplacian)"
         top = f"{self.eigenvalues(-1):.4g}"
         if not self._n_estimated:
             return f"<{head}: exact, eigenvalues up to {top}>"
+        used = f" ({self.measurements})" if self.measurements else ""
         return (
-            f"<{head}: estimated by {self.method!r} down to {self.q_min:.3g}, "
+            f"<{head}: estimated by {self.method!r}{used} down to {self.q_min:.3g}, "
             f"eigenvalues up to about {top}, {self._atom_ranks[-1]:,} known exactly>"
         )
 
@@ -171,6 +191,28 @@ class Distribution:
     def _estimated_up_to(self, t: FloatArray) -> FloatArray:
         return np.interp(t, self.knots, self.counts) if self._n_estimated else np.zeros(t.shape)
 
+    def _estimated_below(self, t: FloatArray) -> FloatArray:
+        """The limit from the left, which differs at a step: a knot that stands twice."""
+        first = np.searchsorted(self.knots, t)
+        is_knot = np.append(self.knots, np.nan)[first] == t
+        return np.where(is_knot, np.append(self.counts, 0)[first], self._estimated_up_to(t))
+
+    def _count_of_atoms(self, a: ArrayLike, b: ArrayLike) -> IntArray:
+        before = self._atom_ranks[np.searchsorted(self.atoms, np.multiply(a, 1 - ROUNDING))]
+        return np.asarray(self._atoms_up_to(np.asarray(b)) - before)
+
+    def _band_at_knots(self, confidence: float) -> tuple[FloatArray, FloatArray]:
+        margin = normal_quantile(confidence) * self.stderr
+        lower = np.maximum.accumulate(np.clip(self.bounds[0] - margin, 0, self.counts))
+        upper = np.clip(self.bounds[1] + margin, self.counts, self._n_estimated)
+        return lower, np.minimum.accumulate(upper[::-1])[::-1]
+
+    def _band_between_knots(self, t: FloatArray, confidence: float) -> tuple[FloatArray, FloatArray]:
+        """The count is monotone, and nothing more is known. Zero is always an atom."""
+        lower, upper = self._band_at_knots(confidence)
+        below = np.append(0, lower)[np.searchsorted(self.knots, t, side="right")]
+        return below, np.append(upper, self._n_estimated)[np.searchsorted(self.knots, t)] * (t > 0)
+
     def _quantiles(self, ranks: IntArray) -> FloatArray:
         if not self._n_estimated:
             return np.zeros(ranks.shape)
@@ -194,7 +236,7 @@ def _ranks(values: ArrayLike, n: int) -> IntArray:
 
 
 def checked_fields(
-    *, q_min: float, method: str, laplacian: str, **given: ArrayLike
+    *, q_min: float, method: str, laplacian: str, measurements: str = "", **given: ArrayLike
 ) -> dict[str, Any]:
     """The fields as plain scalars and read-only copies, or a `ValueError` that says what is off."""
     arrays = {name: np.array(value, dtype=np.float64) for name, value in given.items()}
@@ -225,7 +267,8 @@ def checked_fields(
     arrays["multiplicities"] = multiplicities.astype(np.int64)
     for array in arrays.values():
         array.flags.writeable = False
-    return {**arrays, "q_min": float(q_min), "method": str(method), "laplacian": str(laplacian)}
+    texts = {"method": str(method), "laplacian": str(laplacian), "measurements": str(measurements)}
+    return {**arrays, **texts, "q_min": float(q_min)}
 
 
 def _require(holds: bool | np.bool_, message: str) -> None:

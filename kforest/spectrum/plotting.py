@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kforest._support.optional import require
 from kforest._support.typing import FloatArray
@@ -17,7 +18,14 @@ _N_MARKED = 3
 
 
 def plot_spectrum(
-    spectrum: Distribution, ax: Axes | None, *, kind: str, log: bool, exact: Distribution | None
+    spectrum: Distribution,
+    ax: Axes | None,
+    kind: str,
+    log: bool,
+    exact: Distribution | None,
+    label: str | None,
+    color: Any,
+    bins: int | ArrayLike | None,
 ) -> Axes:
     """The work of `Spectrum.plot`."""
     if kind not in ("cdf", "density"):

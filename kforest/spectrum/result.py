@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from kforest.spectrum import plotting, storage
 from kforest.spectrum.distribution import Distribution
+from kforest.spectrum.extremes import extreme_spectra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,10 +25,11 @@ class Spectrum(Distribution):
     Attributes
     ----------
     atoms, multiplicities : ndarray
-        The eigenvalues that are known exactly, ascending, and how often each occurs.
+        The eigenvalues that are known as such, to seven digits or more, ascending, and exactly how
+        often each occurs.
     knots, counts : ndarray
         An estimated `counts[i]` of the other eigenvalues are at most `knots[i]`; the count is
-        linear between knots. Both are empty for an exact spectrum.
+        linear between knots, and steps where a knot stands twice. Both are empty if all are known.
     bounds, stderr : ndarray
         The uncertainty of `counts`: the range that the data cannot resolve, of shape
         ``(2, len(knots))``, and the sampling error around it.
@@ -31,6 +37,8 @@ class Spectrum(Distribution):
         How far down the spectrum was resolved; 0 when it is exact.
     method : str
         How it was obtained.
+    measurements : str
+        What the method used, such as ``"exact counts, diagonalisation"``.
     laplacian : {"combinatorial", "normalized"}
         The operator whose spectrum this is.
 
@@ -43,6 +51,34 @@ class Spectrum(Distribution):
     0.8 4.0 5.0 8.0
     """
 
+    def interval(
+        self, f: Callable[[Spectrum], ArrayLike], confidence: float = 0.95
+    ) -> tuple[Any, Any]:
+        """Lower and upper ends of an interval for any number or array that `f` computes.
+
+        It is the range of `f` over a few dozen spectra at the edges of the band of `cdf_interval`,
+        for each entry on its own. An exact spectrum gives intervals of no width.
+
+        Parameters
+        ----------
+        f : callable
+            Takes a `Spectrum`, as ``lambda s: s.heat_trace([0.1, 1, 10])`` does.
+        confidence : float
+            Between 0 and 1.
+
+        Examples
+        --------
+        The least positive eigenvalue of a ring of n nodes is 2 − 2 cos(2π / n).
+
+        >>> import kforest as kf, networkx as nx, numpy as np
+        >>> spectrum = kf.estimate_spectrum(nx.cycle_graph(10_000), rng=0)
+        >>> lower, upper = spectrum.interval(lambda s: s.eigenvalues(1))
+        >>> print(np.allclose([lower, upper], 2 - 2 * np.cos(2 * np.pi / 10_000), 1e-3, 0))
+        True
+        """
+        values = np.array([f(each) for each in extreme_spectra(self, confidence)], dtype=float)
+        return values.min(axis=0), values.max(axis=0)
+
     def plot(
         self,
         ax: Axes | None = None,
@@ -50,6 +86,9 @@ class Spectrum(Distribution):
         kind: Literal["cdf", "density"] = "cdf",
         log: bool = False,
         exact: Spectrum | None = None,
+        label: str | None = None,
+        color: Any = None,
+        bins: int | ArrayLike | None = None,
     ) -> Axes:
         """Draw the spectrum with matplotlib, and return the axes.
 
@@ -63,8 +102,14 @@ class Spectrum(Distribution):
             Use logarithmic axes, which show the low end.
         exact : Spectrum, optional
             A reference to draw on top, such as the result of `exact_spectrum`.
+        label : str, optional
+            Its name in the legend, shown as typed; the method by default.
+        color : color, optional
+            Any of matplotlib's; the next of the axes' cycle by default.
+        bins : int or sequence of float, optional
+            The histogram's number of bins, or their edges, which several spectra can then share.
         """
-        return plotting.plot_spectrum(self, ax, kind=kind, log=log, exact=exact)
+        return plotting.plot_spectrum(self, ax, kind, log, exact, label, color, bins)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the spectrum to `path` as a NumPy archive that `load_spectrum` reads.

@@ -10,7 +10,8 @@ from kforest._support.atomic import atomic_write
 
 T = TypeVar("T")
 
-VERSION = 1
+VERSION = 2
+_ADDED_IN = {"measurements": 2}  # an older file leaves these fields at their defaults
 _VERSION_ENTRY = "kforest_spectrum_version"
 
 
@@ -26,8 +27,9 @@ def read(path: str | os.PathLike[str], cls: type[T]) -> T:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 version = archive[_VERSION_ENTRY].item() if _VERSION_ENTRY in archive else None
-                if version == VERSION:
+                if isinstance(version, int) and 1 <= version <= VERSION:
                     names = [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
+                    names = [name for name in names if _ADDED_IN.get(name, 1) <= version]
                     fields: dict[str, Any] = {name: archive[name][()] for name in names}
                     return cls(**fields)
         # zipfile, zlib and NumPy's header parser report damage through a dozen unrelated types.

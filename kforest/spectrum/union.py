@@ -5,37 +5,35 @@ from dataclasses import replace
 
 import numpy as np
 
-from kforest._support.typing import FloatArray
+from kforest.reconstruction.counting import CONFIDENCES, linear_band, sources
 from kforest.spectrum.atoms import tally
 from kforest.spectrum.result import Spectrum
 
 
 def union(parts: Sequence[Spectrum]) -> Spectrum:
-    """All the eigenvalues of `parts`, whose errors are independent."""
+    """All the eigenvalues of `parts`. Their bands add up."""
     if len(parts) == 1:
         return parts[0]
     atoms, multiplicities = tally(
         np.concatenate([part.atoms for part in parts]),
         np.concatenate([part.multiplicities for part in parts]),
     )
-    knots = np.unique(np.concatenate([part.knots for part in parts]))
-    total = sum((_at(knots, part) for part in parts if len(part.knots)), np.zeros((4, len(knots))))
+    estimated = [part for part in parts if len(part.knots)]
     return replace(
-        parts[0],
+        _sum(estimated) if len(estimated) > 1 else (estimated or parts)[0],
         atoms=atoms,
         multiplicities=multiplicities,
-        knots=knots,
-        counts=total[0],
-        bounds=total[1:3],
-        stderr=np.sqrt(total[3]),
         q_min=max(part.q_min for part in parts),
+        measurements=sources(part.measurements for part in parts),
     )
 
 
-def _at(knots: FloatArray, part: Spectrum) -> FloatArray:
-    """The part's counts, bounds and variance. Beyond its own knots its count is certain."""
-    rows = [part.counts, *part.bounds, part.stderr**2]
-    ends = [part.counts[-1]] * 3 + [0]
-    return np.array(
-        [np.interp(knots, part.knots, row, right=end) for row, end in zip(rows, ends, strict=True)]
-    )
+def _sum(parts: Sequence[Spectrum]) -> Spectrum:
+    """Each knot stands twice, with the counts just below it and at it."""
+    t = np.unique(np.concatenate([part.knots for part in parts]))
+    counts = sum(np.c_[part._estimated_below(t), part._estimated_up_to(t)] for part in parts)
+    bands = [[part._band_between_knots(t, level) for level in CONFIDENCES] for part in parts]
+    band = np.sum(bands, axis=0).repeat(2, axis=2)
+    band[:, 0, ::2] = np.pad(band[:, 0, :-2:2], [(0, 0), (1, 0)])
+    bounds, stderr = linear_band(band)
+    return replace(parts[0], knots=t.repeat(2), counts=np.ravel(counts), bounds=bounds, stderr=stderr)

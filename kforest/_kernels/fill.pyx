@@ -1,0 +1,113 @@
+"""What a graph's pattern says about its fill, before any ordering is paid for."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from .graph cimport CompiledGraph
+from .interrupt cimport poll_between
+from .intrinsics cimport vectorised
+
+
+def peel_trees(CompiledGraph graph):
+    """Remove nodes of degree 1 until there is none. Return them in order, and the degrees left.
+
+    Removed and inactive nodes are left with degree -1.
+    """
+    result = np.empty(graph.n_nodes + 1, np.int32), np.empty(graph.n_nodes, np.int32)
+    cdef int32_t[::1] queue = result[0], degree = result[1]
+    cdef int32_t x, y, n_removed = 0, n_queued = 0
+    cdef int64_t entry
+    with nogil:
+        for x in range(graph.n_nodes):
+            degree[x] = graph.offsets[x + 1] - graph.offsets[x] if graph.diagonal[x] > 0 else -1
+            queue[n_queued] = x
+            n_queued += degree[x] == 1
+        while n_removed < n_queued:
+            x = queue[n_removed]
+            degree[x], n_removed = -1, n_removed + 1
+            for entry in range(graph.offsets[x], graph.offsets[x + 1]):
+                y = graph.neighbours[entry]
+                degree[y] -= degree[y] > 0
+                queue[n_queued] = y
+                n_queued += degree[y] == 1
+            poll_between(n_removed - 1, n_removed)
+    return result[0][:n_removed], result[1]
+
+
+def nearest_sources(CompiledGraph graph, const int32_t[::1] sources):
+    """Give each node the position of a nearest source, or -1 if it reaches none.
+
+    The nodes that share a source are connected, so contracting them gives a minor of the graph.
+    """
+    result = np.full(graph.n_nodes, -1, np.int32)
+    cdef int32_t[::1] labels = result, queue = np.empty(graph.n_nodes, np.int32)
+    cdef int32_t x, y, n_done = 0, n_queued = <int32_t> sources.shape[0]
+    cdef int64_t entry
+    with nogil:
+        for x in range(n_queued):
+            queue[x], labels[sources[x]] = sources[x], x
+        while n_done < n_queued < graph.n_nodes:
+            x, n_done = queue[n_done], n_done + 1
+            for entry in range(graph.offsets[x], graph.offsets[x + 1]):
+                y = graph.neighbours[entry]
+                if labels[y] < 0:
+                    labels[y], queue[n_queued] = labels[x], y
+                    n_queued += 1
+            poll_between(n_done - 1, n_done)
+    return result
+
+
+def minor_operations(CompiledGraph graph, const int32_t[::1] labels, int32_t size, double limit):
+    """Return Σ (column count)² for the minor that `labels` contract to, or stop above `limit`.
+
+    The minor is small, so it is eliminated by minimum degree on a dense matrix of bits.
+    """
+    cdef uint64_t[:, ::1] rows = np.zeros((size, (size + 63) // 64), np.uint64)
+    cdef int32_t[::1] degree = np.empty(size, np.int32)
+    cdef int32_t x, y, left, least
+    cdef int64_t entry, work = 0
+    cdef double total = 0
+    with nogil:
+        for x in range(graph.n_nodes):
+            for entry in range(graph.offsets[x], graph.offsets[x + 1] if labels[x] >= 0 else 0):
+                y = labels[graph.neighbours[entry]]
+                rows[labels[x], y >> 6] |= 1ULL << (y & 63)
+        for x in range(size):
+            rows[x, x >> 6] |= 1ULL << (x & 63)
+            _unite(&rows[x, 0], &rows[x, 0], rows.shape[1], &degree[x])
+        for left in range(size, 0, -1):
+            least = size
+            for y in range(size):
+                least = min(least, degree[y])
+            x = 0
+            while degree[x] != least:
+                x += 1
+            # The degrees seldom fall again before the rest is a clique.
+            if least == left - 1 or total + least * <double> least * (left - least) > limit:
+                total += least * <double> least * (left - least * 2 / 3.0)
+                break
+            total += least * <double> least
+            degree[x] = size
+            rows[x, x >> 6] &= ~(1ULL << (x & 63))
+            for y in range(size):
+                if rows[x, y >> 6] >> (y & 63) & 1:
+                    rows[y, x >> 6] &= ~(1ULL << (x & 63))
+                    _unite(&rows[y, 0], &rows[x, 0], rows.shape[1], &degree[y])
+            poll_between(work, work + size)
+            work += size
+    return total
+
+
+cdef vectorised _unite(
+    uint64_t* row, const uint64_t* other, int64_t n_words, int32_t* degree
+) noexcept nogil:
+    """Join `other` to `row`, and count the row's bits but its own."""
+    cdef uint64_t bits, total = 0
+    cdef int64_t i
+    for i in range(n_words):
+        row[i] = bits = row[i] | other[i]
+        bits -= bits >> 1 & 0x5555555555555555ULL
+        bits = (bits & 0x3333333333333333ULL) + (bits >> 2 & 0x3333333333333333ULL)
+        total += ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56
+    degree[0] = <int32_t> total - 1

@@ -1,0 +1,6 @@
+from kforest._kernels.fronts import Fronts
+from kforest._support.typing import FloatArray
+
+LANES: int
+
+def inertia(fronts: Fronts, shifts: FloatArray) -> FloatArray: ...

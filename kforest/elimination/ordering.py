@@ -1,0 +1,73 @@
+"""An order of elimination with little fill, or the quick finding that there is none."""
+
+import math
+
+import numpy as np
+import scipy.sparse as sp
+
+from kforest._kernels.fill import minor_operations, nearest_sources, peel_trees
+from kforest._kernels.fronts import Fronts, elimination_tree
+from kforest._support.blas import load_scipy_solvers
+from kforest._support.typing import NodeArray
+from kforest._support.waiting import interruptibly
+from kforest.graph import Operator
+
+# The minor that is tried first has this many times the nodes of the largest affordable clique. An
+# expander's ends in a clique of over half its nodes, which is then well past the limit.
+MINOR_CLIQUES, MAX_MINOR = 3, 1 << 14
+HUB_DEGREE = 3  # times √n. Such nodes go last unasked: they make minimum degree quadratic
+QUICK_ENTRIES = 1 << 15  # of a core whose ordering is over before anyone could press Ctrl-C
+
+
+def analyse(operator: Operator, max_operations: float, max_core: float) -> Fronts | None:
+    """The symbolic factorisation, or None if Σ (column count)² would pass `max_operations`.
+
+    Trees and chains are eliminated first. The core that is left is ordered only if it has at most
+    `max_core` entries, and a small minor of it is within the limit: a minor's treewidth is at most
+    the graph's, and ordering an expander takes far longer than ordering a mesh.
+    """
+    # Eliminating a node of degree 1 or 2 removes two edges at most.
+    if operator.active is None and 2 * (operator.n_edges - 2 * operator.size) > max_core:
+        return None
+    trees, degrees = peel_trees(operator.compiled)
+    core = np.flatnonzero(degrees > 2).astype(np.int32)
+    if degrees[core].sum() - 2 * np.count_nonzero(degrees == 2) > max_core:
+        return None
+    minor_size = min(int(MINOR_CLIQUES * math.cbrt(3 * max_operations)), MAX_MINOR, len(core))
+    if minor_size**3 > 3 * max_operations:
+        tie_breaks = np.random.default_rng(0).random(len(core))
+        largest = core[np.argpartition(-degrees[core] - tie_breaks, minor_size - 1)[:minor_size]]
+        labels = nearest_sources(operator.compiled, largest)
+        if minor_operations(operator.compiled, labels, minor_size, max_operations) > max_operations:
+            return None
+    chains = np.flatnonzero((degrees >= 0) & (degrees <= 2))
+    order = np.r_[trees, chains, core[_minimum_degree(operator, core)]].astype(np.int32)
+    tree = elimination_tree(operator.compiled, order, max_operations)
+    return tree and Fronts(operator.compiled, *tree)
+
+
+def _minimum_degree(operator: Operator, core: NodeArray) -> NodeArray:
+    """Liu's multiple minimum degree, on the graph with its trees and chains contracted.
+
+    SciPy offers it only inside a factorisation, so this asks for one that drops every entry.
+    """
+    if not len(core):
+        return core
+    load_scipy_solvers()
+    from scipy.sparse.linalg import spilu
+
+    pattern = operator.contracted(nearest_sources(operator.compiled, core))
+    is_hub = np.diff(pattern.indptr) > HUB_DEGREE * math.sqrt(len(core))
+    others = np.flatnonzero(~is_hub)
+    if is_hub.any():
+        pattern = pattern[others][:, others]
+    pattern.data[:] = 1
+    matrix = (pattern + len(core) * sp.eye_array(len(others), format="csr")).T
+
+    def positions() -> NodeArray:
+        options = {"SymmetricMode": True, "ILU_DropRule": "basic", "PanelSize": 1, "Relax": 1}
+        factors = spilu(matrix, 1e9, 1, None, "MMD_AT_PLUS_A", 0, options=options)  # type: ignore
+        return np.asarray(factors.perm_c)
+
+    found = positions() if matrix.nnz < QUICK_ENTRIES else interruptibly(positions)
+    return np.r_[others[np.argsort(found)], np.flatnonzero(is_hub)].astype(np.int32)

@@ -1,0 +1,89 @@
+"""Exact counts: by Sylvester's law, N(t) is the number of negative pivots of LDLᵀ = A − t."""
+
+from functools import partial
+
+import numpy as np
+
+from kforest._kernels.fronts import Fronts
+from kforest._kernels.inertia import LANES, inertia
+from kforest._support.typing import BoolArray, FloatArray
+from kforest.estimate import costs
+from kforest.estimate.job import Job
+from kforest.reconstruction.counting import Counts, simplest
+from kforest.reconstruction.refinement import allot, importance, split
+
+# A shift this close to an eigenvalue, relatively, makes pivots grow by the reciprocal. Rounding
+# then moves the shift by about 10⁻¹⁶ over this, which must stay well below it.
+RESOLUTION = 1e-7
+GROWTH = 0.25  # of the number of shifts in a round: enough rounds to close in on the extremes
+CLUSTER = 6  # a cell that is this many times as dense as both neighbours may hold one eigenvalue
+CLUSTER_WIDTH = 0.05  # in log t: what it is deemed to gain to find that eigenvalue as such
+
+
+def count_exactly(job: Job, fronts: Fronts, *, find_repeated: bool) -> tuple[Counts, FloatArray]:
+    """Return the counts, and the repeated eigenvalues that were found and are left out of them."""
+    n, n_left = job.n_positive, costs.n_exact_counts(fronts, job.budget, job.effort)
+    shifts = np.geomspace(job.low, job.high * (1 + RESOLUTION), 2 * LANES)
+    table = np.empty((3, 0))
+    while len(shifts):
+        found = np.vstack([shifts, *_count(job, fronts, shifts)])
+        table = _consistent(np.hstack([table, found]))
+        n_left -= len(shifts)
+        t, counts, logdets = table
+        shifts = _next_shifts(job, table, min(n_left, GROWTH * len(t) + LANES))
+
+    is_atom = (np.diff(counts) > 1) & _is_resolved(t) & find_repeated
+    unit, cells = job.operator.unit, np.flatnonzero(is_atom)
+    values = simplest(unit * _secant(table, cells), unit * np.diff(t)[cells] / 2) / unit
+    multiplicities = np.diff(counts) * is_atom
+    counts = counts - np.append(0, np.cumsum(multiplicities))
+    atoms = np.repeat(values, multiplicities[cells].astype(np.int64))
+    return Counts.exact(t, counts.clip(0, n), "exact counts"), atoms
+
+
+def _count(job: Job, fronts: Fronts, shifts: FloatArray) -> tuple[FloatArray, FloatArray]:
+    block = costs.exact_block(fronts) / costs.STEP
+    size = LANES * max(int(costs.TASK_STEPS / block), 1)
+    tasks = [partial(inertia, shifts=shifts[i : i + size]) for i in range(0, len(shifts), size)]
+    held = costs.forests_of_memory(fronts)
+    results = job.workers.run(fronts, tasks, len(tasks), block * len(shifts) / LANES, forests_held=held)  # type: ignore
+    counts, logdets = np.hstack(list(results))
+    return counts - job.operator.n_zero, logdets
+
+
+def _consistent(table: FloatArray) -> FloatArray:
+    """Sort by shift, and drop the counts that are void or that rounding has put out of order."""
+    table = table[:, np.isfinite(table[1])]
+    table = table[:, np.unique(table[0], return_index=True)[1]]
+    ascends = np.maximum.accumulate(table[1]) == np.minimum.accumulate(table[1, ::-1])[::-1]
+    return table[:, ascends]
+
+
+def _is_resolved(t: FloatArray) -> BoolArray:
+    return np.diff(t) < 4 * RESOLUTION * t[1:]
+
+
+def _next_shifts(job: Job, table: FloatArray, n_wanted: float) -> FloatArray:
+    """Bisect the cells that matter most, and close in on clusters from both sides."""
+    t, counts, _ = table
+    sizes, widths = np.diff(counts), np.diff(np.log(t))
+    density = np.pad((sizes + 1) / widths, 1)
+    is_cluster = (sizes > 1) & (sizes / widths > CLUSTER * np.maximum(density[:-2], density[2:]))
+    errors = importance(counts, job.n_positive) * widths
+    errors += is_cluster * CLUSTER_WIDTH * sizes / job.n_positive
+    n_shifts = allot(errors * ~_is_resolved(t), LANES * int(n_wanted // LANES))
+
+    # The other eigenvalues tilt log |det| across a cell, and so move the secant's root.
+    tilt = job.n_positive * widths / np.maximum(sizes, 1)
+    cells = np.flatnonzero(is_cluster & (tilt < 1) & (n_shifts > 0))
+    margin = np.maximum(np.diff(t)[cells] * tilt[cells].clip(1e-3, 0.125), RESOLUTION * t[cells])
+    pairs = _secant(table, cells) + np.outer([-1, 1], margin * job.rng.uniform(1, 1.5, len(cells)))
+    n_shifts[cells] = 0
+    pairs = pairs[(t[cells] < pairs) & (pairs < t[cells + 1])]
+    return np.r_[split(t, n_shifts, job.rng), pairs]
+
+
+def _secant(table: FloatArray, cells: FloatArray) -> FloatArray:
+    """Where an eigenvalue λ of multiplicity m would be, since there |det| varies as |t − λ|^m."""
+    (_, sizes, rises), t = np.diff(table)[:, cells], table[0]  # type: ignore[index]
+    return np.asarray(t[cells] + np.diff(t)[cells] * (1 - np.tanh(rises / sizes / 2)) / 2)  # type: ignore[index]

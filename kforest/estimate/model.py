@@ -1,0 +1,48 @@
+"""A smooth model of the spectrum, fitted to the loops, three traces and any counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kforest._kernels.bins import stratified_sample
+from kforest._kernels.local import local_peaks
+from kforest.estimate.job import Job
+from kforest.estimate.loops import measure_loops
+from kforest.graph import Operator
+from kforest.reconstruction.counting import Counts
+from kforest.reconstruction.joint import fit_counts
+from kforest.reconstruction.measurement import Measurement
+from kforest.reconstruction.prior import Peaks, make_prior
+
+# The prior needs no more than a sample of this many nodes and edges.
+SAMPLE_NODES, SAMPLE_EDGES = 1 << 13, 1 << 17
+# The fit's cells must be free to round a trace: by this much of it, and of the top eigenvalue.
+TRACE_SLACK, TOP_SLACK = np.array([1e-7, 1e-5, 1e-4]), 0.05
+
+
+def fit_model(job: Job, others: Sequence[Measurement] = ()) -> Counts:
+    """Spend the budget on forests, and fit them together with the `others`."""
+    operator = job.operator
+    own = measure_traces(operator), *measure_loops(job)
+    measurements = [*(each.without_zeros(operator.n_zero) for each in own), *others]
+    lowest = min(measurements, key=lambda measurement: measurement.q_min)
+    spread, edge = operator.degree_spread, operator.upper_edge
+    prior = make_prior(local_densities(operator), spread, lowest.q_min, edge, lowest.n_unresolved)
+    return fit_counts(measurements, prior, job.n_positive, own[1].q_min, "forests")
+
+
+def local_densities(operator: Operator) -> Peaks:
+    """One peak for each node, where its own edges put its share of the spectrum."""
+    fraction = min(SAMPLE_NODES / operator.size, SAMPLE_EDGES / operator.n_edges)
+    nodes, weights = stratified_sample(operator.diagonal, fraction)
+    means, variances = local_peaks(operator.compiled, nodes, operator.squared_couplings)
+    return Peaks(means, variances, weights)
+
+
+def measure_traces(operator: Operator) -> Measurement:
+    """n, tr A and tr A², which the entries give exactly."""
+    powers = np.arange(3)
+    square = operator.diagonal @ operator.diagonal + operator.squared_couplings.sum()
+    values = np.array([operator.size, operator.diagonal.sum(), square])
+    errors = values * TRACE_SLACK + TOP_SLACK * powers * operator.upper_edge**powers
+    return Measurement(lambda x: x ** powers[:, None], values, np.diag(errors**2))
