@@ -7,6 +7,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from kforest.estimate.entries import guess_peaks, measure_traces
 from scipy.sparse import csgraph
 from strategies import laplacians, seeds, weighted_graphs
 
@@ -14,7 +15,6 @@ import kforest as kf
 from kforest._kernels.bins import histogram, stratified_sample
 from kforest._kernels.scan import scan
 from kforest.estimate.dense import diagonalise
-from kforest.estimate.entries import guess_peaks, measure_traces
 from kforest.estimate.job import Job
 
 BLOCK = 1024  # rows that the scan takes at a time

@@ -5,13 +5,16 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport qsort
 
-from .graph cimport CompiledGraph, weight_at
+from .graph cimport CompiledGraph, inverse_mass, weight_at
 from .interrupt cimport poll_between
 from .splitmix cimport splitmix, uniform
 
 cdef enum:
     # From each neighbour to the heavier ones. With one, low eigenvalues fall by up to a half.
-    N_DRAWS = 3
+    MAX_DRAWS = 3
+    # A neighbour gets one more for each such fraction of the weight that it holds. Light edges
+    # would otherwise multiply for ever, and double the time.
+    DRAWS_PER_SHARE = 100
     # (Σ w)² / Σ w² at a node that may be eliminated. Beyond it the draws triple the edges, and the
     # node is no trap for a walk or a Lanczos step, since no few neighbours hold it.
     MAX_SPREAD = 16
@@ -31,6 +34,25 @@ def eliminable_diagonal(CompiledGraph graph):
                 square += (weight_at(graph, entry) / graph.degrees[x]) ** 2
             diagonal[x] = graph.diagonal[x] if square * MAX_SPREAD > 0.999 else 0
             poll_between(graph.offsets[x], graph.offsets[x + 1])
+    return result
+
+
+def heaviest_couplings(CompiledGraph graph):
+    """The largest w(x, y) / max(m(x), m(y)) at each x. Two nodes move as one far below it."""
+    result = np.zeros(graph.n_nodes)
+    cdef double[::1] heaviest = result
+    cdef double own, inverse
+    cdef int64_t entry
+    cdef int32_t x
+    with nogil:
+        for x in range(graph.n_nodes):
+            if graph.diagonal[x] > 0:
+                own = inverse_mass(graph, x)
+                for entry in range(graph.offsets[x], graph.offsets[x + 1]):
+                    if weight_at(graph, entry) * own > heaviest[x]:
+                        inverse = min(own, inverse_mass(graph, graph.neighbours[entry]))
+                        heaviest[x] = max(heaviest[x], weight_at(graph, entry) * inverse)
+                poll_between(graph.offsets[x], graph.offsets[x + 1])
     return result
 
 
@@ -58,16 +80,17 @@ def eliminate(CompiledGraph graph, const int32_t[::1] labels, double[::1] masses
     """Eliminate the active nodes labelled -1, no two of them neighbours, and renumber the others.
 
     A node's mass goes to its neighbours in proportion to their weights, in `masses` itself. Return
-    the new offsets, unsorted neighbours, weights and degrees, and the share of each eliminated
-    node's weight whose clique was sampled, added up.
+    the new offsets, unsorted neighbours, weights and degrees, and the variance of the sampled
+    cliques, each relative to its node's degree squared, added up.
     """
     sizes = np.diff(graph.offsets)
     cdef int64_t x, entry, i, n_edges = 0, n_kept = np.max(labels) + 1
-    cdef Edge[::1] edges = np.empty(N_DRAWS * sizes[np.less(labels, 0)].sum() + 1, "i4, i4, f8")
+    cdef Edge[::1] edges = np.empty(MAX_DRAWS * sizes[np.less(labels, 0)].sum() + 1, "i4, i4, f8")
     cdef Edge[::1] star = np.empty(sizes.max(), "i4, i4, f8")
     cdef double[::1] beyond = np.empty(sizes.max() + 1)
     cdef int64_t[::1] ends = np.zeros(n_kept + 1, np.int64)
-    cdef double sampled = 0
+    cdef double variance = 0
+    cdef uint64_t bits
     cdef int32_t y
     with nogil:
         for x in range(graph.n_nodes):
@@ -80,8 +103,8 @@ def eliminate(CompiledGraph graph, const int32_t[::1] labels, double[::1] masses
                     masses[y] += masses[x] * (star[i].weight / graph.degrees[x])
                 i = graph.offsets[x + 1] - graph.offsets[x]
                 _sort(&star[0], i)
-                n_edges += _clique(&star[0], i, &beyond[0], splitmix(key, x), &edges[n_edges])
-                sampled += 1 - beyond[max(i - N_DRAWS, 0)] / beyond[0] if i > N_DRAWS + 1 else 0
+                bits = splitmix(key, x)
+                n_edges += _clique(&star[0], i, &beyond[0], bits, &edges[n_edges], &variance)
             poll_between(graph.offsets[x], graph.offsets[x + 1])
         for i in range(n_edges):
             ends[edges[i].tail + 1] += 1
@@ -120,29 +143,32 @@ def eliminate(CompiledGraph graph, const int32_t[::1] labels, double[::1] masses
                     used += 1
             offsets[row + 1] = used
             poll_between(graph.offsets[x], graph.offsets[x + 1])
-    return rows[0], rows[1][:used], rows[2][:used], np.asarray(degrees), sampled
+    return rows[0], rows[1][:used], rows[2][:used], np.asarray(degrees), variance
 
 
 cdef int64_t _clique(
-    const Edge* star, int64_t size, double* beyond, uint64_t key, Edge* edges
+    const Edge* star, int64_t size, double* beyond, uint64_t key, Edge* edges, double* variance
 ) noexcept nogil:
     """Write edges whose mean is the star-mesh transform, and return their number.
 
     Each neighbour joins all the heavier ones if they are few, and else stratified draws of them.
     """
-    cdef int64_t i, j, draw, count = 0
+    cdef int64_t i, j, draw, n_draws, count = 0
     cdef double level, share, offset
     beyond[size] = 0
     for i in range(size - 1, -1, -1):
         beyond[i] = beyond[i + 1] + star[i].weight
     for i in range(size - 1):
-        share = beyond[i + 1] / beyond[0] / N_DRAWS
+        n_draws = min(1 + <int64_t> (DRAWS_PER_SHARE * star[i].weight / beyond[0]), MAX_DRAWS)
+        share = beyond[i + 1] / beyond[0] / n_draws
         j, offset = size - 1, uniform(splitmix(key, i))
-        for draw in range(min(N_DRAWS, size - 1 - i)):
-            if size - 1 - i <= N_DRAWS:
+        if size - 1 - i > n_draws:
+            variance[0] += (star[i].weight / beyond[0]) ** 2 * (1 - star[j].weight / beyond[i + 1])
+        for draw in range(min(n_draws, size - 1 - i)):
+            if size - 1 - i <= n_draws:
                 j, share = i + 1 + draw, star[i + 1 + draw].weight / beyond[0]
             else:
-                level = beyond[i + 1] * ((draw + offset) / N_DRAWS)
+                level = beyond[i + 1] * ((draw + offset) / n_draws)
                 while beyond[j] < level:
                     j -= 1
             edges[count] = Edge(star[i].head, star[j].head, star[i].weight * share)

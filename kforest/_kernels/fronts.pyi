@@ -10,6 +10,7 @@ FRONT: np.dtype[np.void]
 def elimination_tree(
     graph: CompiledGraph, order: NodeArray, limit: float
 ) -> tuple[NodeArray, NodeArray, NodeArray] | None: ...
+
 @final
 class Fronts:
     n_nodes: int

@@ -31,3 +31,4 @@
 typedef double kf_double8 __attribute__((vector_size(64), aligned(8)));
 typedef float kf_float16 __attribute__((vector_size(64), aligned(4)));
 typedef float kf_float4 __attribute__((vector_size(16), aligned(4)));
+typedef float kf_float1;

@@ -6,7 +6,9 @@ cdef extern from "intrinsics.h" nogil:
     ctypedef void vectorised "kf_vectorised"
     ctypedef double double8 "kf_double8"
     ctypedef float float16 "kf_float16"
-    ctypedef double float4 "kf_float4"  # were it a float too, a fused type would merge the two
+    # Told that these are floats too, Cython would merge them in a fused type.
+    ctypedef double float4 "kf_float4"
+    ctypedef long double float1 "kf_float1"
     uint64_t mulhi "kf_mulhi" (uint64_t a, uint64_t b)
     void prefetch "kf_prefetch" (const void* address)
 

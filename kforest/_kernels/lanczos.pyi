@@ -10,6 +10,7 @@ MANY_LANES: int
 class SingleGraph:
     n_nodes: int
     def __init__(self, graph: CompiledGraph, components: NodeArray) -> None: ...
+    def prepare_radii(self) -> None: ...
 
 def tridiagonalise(
     graph: SingleGraph,

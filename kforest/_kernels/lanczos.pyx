@@ -1,9 +1,9 @@
 """Lanczos steps in single precision, on several vectors of random signs side by side.
 
 A lane with a shift t steps on S (A − t) S, which has as many negative eigenvalues as A has below t
-(Sylvester). S is diagonal, with S(x)⁻² = |A(x, x) − t| + min(r(x), t) / 2, where r(x)² is the sum
-of the squared couplings of x. Hubs then do not set the resolution. Without shifts, the lanes step
-on A itself.
+(Sylvester). S is diagonal, with S(x)⁻² = |A(x, x) − t| + min(r(x), t) / 2, where r(x) is the
+width of the node's own share of the spectrum. Hubs then do not set the resolution. Without shifts,
+the lanes step on A itself.
 """
 
 import numpy as np
@@ -13,22 +13,25 @@ from libc.math cimport INFINITY, fabsf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
-from .graph cimport CompiledGraph, inverse_mass, weight_at
+from .graph cimport CompiledGraph, inverse_mass
 from .interrupt cimport poll_between
-from .intrinsics cimport cache_aligned, float4, float16, vectorised
+from .intrinsics cimport cache_aligned, float1, float4, float16, vectorised
 from .splitmix cimport splitmix
 
 cpdef enum:
-    FEW_LANES = 4    # for graphs whose vectors are far larger than the cache
+    FEW_LANES = 4    # for vectors that outgrow the cache; a single lane is also allowed
     MANY_LANES = 16  # a cache line
 
 cdef enum:
     ROWS = 256  # at a time, which keeps their sums within single precision
 
 cdef float NEGLIGIBLE = 1e-18  # a smaller entry changes nothing, and its square could be denormal
-cdef float LEAST_SCALE = 1 / 64.0  # of S⁻², relative to t
+cdef float LEAST_SCALE = 1 / 64.0  # times t, added to S⁻²
+cdef double RADIUS = 2.5  # the brackets on real networks are narrowest between 2 and 4
+cdef float HALF = 0.5, QUARTER = 0.25
 
 ctypedef fused Lanes:
+    float1
     float4
     float16
 
@@ -50,6 +53,8 @@ cdef class SingleGraph:
     cdef CompiledGraph graph
     cdef readonly int32_t n_nodes
     cdef int32_t n_components
+    cdef double mean_positive  # of the eigenvalues
+    cdef bint has_radii
     cdef Node[::1] nodes
     cdef float[::1] entries
     cdef tuple arguments
@@ -58,10 +63,12 @@ cdef class SingleGraph:
         self.arguments = graph, np.asarray(components)
         self.graph, self.n_nodes = graph, graph.n_nodes
         self.n_components = np.max(components) + 1
+        n_positive = np.count_nonzero(graph.diagonal) - self.n_components
+        self.mean_positive = np.sum(graph.diagonal) / n_positive
         self.nodes = np.zeros(graph.n_nodes, "f4, f4, f4, f4, f4, i4")
-        self.entries = np.empty(graph.weights.shape[0] + 1, np.float32)
+        self.entries = np.ones(graph.weights.shape[0] + 1, np.float32)
         cdef double[::1] totals = np.zeros(self.n_components), roots = np.zeros(graph.n_nodes)
-        cdef double value, square, unit = np.max(graph.degrees)
+        cdef double value, unit = np.max(graph.degrees)
         cdef int64_t x, entry
         cdef Node* node
         with nogil:
@@ -72,18 +79,49 @@ cdef class SingleGraph:
             for x in range(graph.n_nodes):
                 if graph.diagonal[x] == 0:
                     continue
-                node, square = &self.nodes[x], 0
-                for entry in range(graph.offsets[x], graph.offsets[x + 1]):
-                    value = weight_at(graph, entry) * roots[x] * roots[graph.neighbours[entry]]
-                    square += value * value
-                    if graph.weighted:
-                        self.entries[entry] = value if value > NEGLIGIBLE else 0
-                node.diagonal, node.radius = max(graph.diagonal[x], NEGLIGIBLE), sqrt(square)
+                node = &self.nodes[x]
+                for entry in range(graph.offsets[x], graph.offsets[x + 1] if graph.weighted else 0):
+                    value = graph.weights[entry] * roots[x] * roots[graph.neighbours[entry]]
+                    self.entries[entry] = value if value > NEGLIGIBLE else 0
+                node.diagonal = max(graph.diagonal[x], NEGLIGIBLE)
                 node.inverse_mass = 1 if graph.weighted else graph.common_weight * roots[x] ** 2
                 node.mass, node.component = 1 / node.inverse_mass, components[x]
                 value = graph.degrees[x] / unit / graph.diagonal[x] / totals[components[x]]
                 node.null = max(sqrt(value * node.inverse_mass), NEGLIGIBLE)
                 poll_between(graph.offsets[x], graph.offsets[x + 1])
+
+    def prepare_radii(self):
+        """Work out r(x) = c Σ A(x, y)² / (2 |A(x, x) − A(y, y)| + ρ(y)), with ρ(y)² = Σ A(y, z)².
+
+        As in second-order perturbation theory, that is about how far the neighbours of x spread its
+        eigenvalue: c ρ(x) among equals, and next to nothing for a leaf at a hub.
+        """
+        if self.has_radii:
+            return
+        cdef CompiledGraph graph = self.graph
+        cdef double[::1] norms = np.zeros(graph.n_nodes)
+        cdef double total, gap
+        cdef int64_t x, y, entry
+        with nogil:
+            for x in range(graph.n_nodes):
+                total = 0
+                for entry in range(graph.offsets[x], graph.offsets[x + 1] if self.nodes[x].mass else 0):
+                    total += self.squared(x, entry)
+                norms[x] = sqrt(total) + NEGLIGIBLE
+            for x in range(graph.n_nodes):
+                total = 0
+                for entry in range(graph.offsets[x], graph.offsets[x + 1] if self.nodes[x].mass else 0):
+                    y = graph.neighbours[entry]
+                    gap = fabsf(self.nodes[x].diagonal - self.nodes[y].diagonal)
+                    total += self.squared(x, entry) / (2 * gap + norms[y])
+                self.nodes[x].radius = RADIUS * total
+                poll_between(graph.offsets[x], graph.offsets[x + 1])
+        self.has_radii = True
+
+    cdef inline double squared(self, int64_t x, int64_t entry) noexcept nogil:
+        if self.graph.weighted:
+            return <double> self.entries[entry] * self.entries[entry]
+        return <double> self.nodes[x].inverse_mass * self.nodes[self.graph.neighbours[entry]].inverse_mass
 
     def __reduce__(self):
         return SingleGraph, self.arguments
@@ -94,8 +132,8 @@ def tridiagonalise(
 ):
     """Return α and β, each as [step, lane], and each probe's squared length.
 
-    The zero eigenvalues are left out: plain probes are orthogonal to them, and under a shift they
-    are lifted above it. A lane's β is 0 once it is exhausted. With `tolerances`, the steps end when
+    The zero eigenvalues are left out: they are lifted above the shift, or else into the spectrum,
+    where plain probes start orthogonal to them. A lane's β is 0 once it is exhausted. With `tolerances`, the steps end when
     each lane's `radau_bracket` at 0 is that narrow, in eigenvalues.
     """
     cdef _Recurrence state = _Recurrence(graph, key, n_lanes, shifts)
@@ -154,6 +192,8 @@ cdef class _Recurrence:
         cdef int64_t lane, size = matrix.n_nodes * <int64_t> n_lanes
         self.matrix, self.key, self.n_lanes = matrix, key, n_lanes
         self.is_scaled = shifts is not None
+        if self.is_scaled:
+            matrix.prepare_radii()
         self.memory = np.zeros(2 * size + MANY_LANES, np.float32)
         self.current = <float*> cache_aligned(&self.memory[0])
         self.other = self.current + size
@@ -165,6 +205,8 @@ cdef class _Recurrence:
             self.sweep(DRAW)
         if self.is_scaled:  # a lift of this size adds a term of norm about 1 to S (A − t) S
             self.lifts = shifts + 1 / np.maximum(self.overlaps, NEGLIGIBLE)
+        else:
+            self.lifts[:, :] = matrix.mean_positive
         with nogil:
             self.orthogonalise()
             if not self.is_scaled:
@@ -211,6 +253,8 @@ cdef vectorised _pass_over(_Recurrence self, Pass kind, int64_t first, int64_t l
         _step[float16](self, <float16*> self.current, kind, True, first, last)
     elif self.n_lanes == MANY_LANES:
         _step[float16](self, <float16*> self.current, kind, False, first, last)
+    elif self.n_lanes == 1:
+        _step[float1](self, <float1*> self.current, kind, self.is_scaled, first, last)
     elif self.is_scaled:
         _step[float4](self, <float4*> self.current, kind, True, first, last)
     else:
@@ -218,8 +262,9 @@ cdef vectorised _pass_over(_Recurrence self, Pass kind, int64_t first, int64_t l
 
 
 cdef inline float _scale(const Node* node, float t) noexcept nogil:
-    """S(x)⁻²."""
-    return fabsf(node.diagonal - t) + max(<float> 0.5 * min(node.radius, t), LEAST_SCALE * t)
+    """S(x)⁻². The minimum is written with absolute values, which vectorise."""
+    cdef float excess = t - node.radius
+    return fabsf(node.diagonal - t) + (HALF + LEAST_SCALE) * t - QUARTER * (fabsf(excess) + excess)
 
 
 cdef inline void _start(_Recurrence self, Pass kind, int64_t first, int64_t last) noexcept nogil:
@@ -248,31 +293,46 @@ cdef inline void _step(
     cdef Lanes* other = <Lanes*> self.other
     cdef Lanes shift = (<Lanes*> self.shift)[0], keep = (<Lanes*> self.keep)[0]
     cdef Lanes drop = (<Lanes*> self.drop)[0], zero = shift - shift
-    cdef Lanes product = zero, overlap = zero, lift = zero, scale = zero, value
+    cdef Lanes product = zero, overlap = zero, lift = zero, scale = zero, value, second
     cdef const int64_t* offsets = &self.matrix.graph.offsets[0]
     cdef const int32_t* neighbours = &self.matrix.graph.neighbours[0]
     cdef const float* entries = &self.matrix.entries[0]
     cdef const Node* nodes = &self.matrix.nodes[0]
     cdef bint weighted = self.matrix.graph.weighted
-    cdef int64_t x = first, entry, lane, c, n_lanes = sizeof(Lanes) // sizeof(float)
+    cdef int64_t x = first, entry, end, lane, c, n_lanes = sizeof(Lanes) // sizeof(float)
     cdef Node node
     while x < last:
         c, overlap = nodes[x].component, zero
-        for lane in range(n_lanes if kind == APPLY and is_scaled else 0):
+        for lane in range(n_lanes if kind == APPLY else 0):
             (<float*> &lift)[lane] = self.lifts[c, lane] * self.overlaps[c, lane]
         while x < last and nodes[x].component == c:
             node = nodes[x]
             for lane in range(n_lanes if is_scaled else 0):
                 (<float*> &scale)[lane] = _scale(&node, (<float*> &shift)[lane])
             if kind == APPLY:
-                value = zero
-                for entry in range(offsets[x], offsets[x + 1] if weighted and node.mass else 0):
-                    value += current[neighbours[entry]] * entries[entry]
-                for entry in range(offsets[x], 0 if weighted else offsets[x + 1]):
-                    value += current[neighbours[entry]]
-                value = current[x] * node.diagonal - value * node.inverse_mass
+                value = second = zero
+                entry, end = offsets[x], offsets[x + 1] if node.mass else 0
+                while entry + 3 < end:  # one sum alone would wait for each of its additions
+                    if weighted:
+                        value += (
+                            current[neighbours[entry]] * entries[entry]
+                            + current[neighbours[entry + 1]] * entries[entry + 1]
+                        )
+                        second += (
+                            current[neighbours[entry + 2]] * entries[entry + 2]
+                            + current[neighbours[entry + 3]] * entries[entry + 3]
+                        )
+                    else:
+                        value += current[neighbours[entry]] + current[neighbours[entry + 1]]
+                        second += current[neighbours[entry + 2]] + current[neighbours[entry + 3]]
+                    entry += 4
+                while entry < end:
+                    value += current[neighbours[entry]] * entries[entry * weighted]
+                    entry += 1
+                value += second
+                value = current[x] * node.diagonal - value * node.inverse_mass + lift * node.null
                 if is_scaled:
-                    value = (value - shift * current[x] + lift * node.null) / scale
+                    value = (value - shift * current[x]) / scale
                 value = keep * value - drop * other[x]
                 other[x] = value
             else:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from kforest.graph import Operator
 from kforest.graph.operator import Couplings
 from kforest.sampling.driver import draw_key
 
-# Bounds on the relative error of an eigenvalue t, measured on meshes in 2 and 3 dimensions, roads
+# Lumping and sampling both lower an eigenvalue t. Each is corrected by its typical size in log t,
+# and allowed to be off by about as much, as measured on meshes in two and three dimensions, roads
 # and nearest-neighbour graphs, with equal and with log-normal weights.
-LUMPING_ERROR = 0.5  # times t / threshold
-SAMPLING_ERROR = 0.04  # times the root of the sampled cliques for each node
+LUMPING = 1.0  # times t × relaxation
+SAMPLING = 1.2  # times the variance
+SCATTER, FEW_DRAWS = 0.3, 10  # times its root; and times that over the root of the nodes
 
-MAX_GROWTH = 1.6  # of the edges. They peak below this on a mesh, and grow for ever on an expander
+SLACK = 1.5  # over the threshold: the last few nodes would each cost a round
+MAX_GROWTH = 1.4  # of the edges. They peak below this on a mesh, and grow for ever on an expander
 
 
 @dataclass(frozen=True)
@@ -30,50 +34,81 @@ class Level:
         An eigenvalue of `operator`, times this, is one of the other's.
     threshold : float
         The least diagonal entry of a node when it was eliminated, in the other's unit.
-    sampled : float
-        The number of cliques that were sampled, each counted by its share of random weight.
+    variance : float
+        That of the sampled cliques for each node, relative to its degree squared, over all rounds.
+    relaxation : float
+        Σ mass / diagonal over the eliminated nodes, for each unit of mass: the time that a walk
+        spent on them, which lumping ignores.
     """
 
     operator: Operator
     scale: float = 1.0
     threshold: float = np.inf
-    sampled: float = 0.0
+    variance: float = 0.0
+    relaxation: float = 0.0
 
-    def relative_error(self, t: FloatArray) -> FloatArray:
-        """How far in log t the two operators' eigenvalues near t may lie apart."""
-        share = self.sampled / (self.sampled + self.operator.size)
-        return np.asarray(LUMPING_ERROR * t / self.threshold + SAMPLING_ERROR * np.sqrt(share))
+    @property
+    def is_original(self) -> bool:
+        return bool(self.threshold == np.inf)
+
+    def original(self, t: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Where the other operator's eigenvalues are, and how far off in log t they may be."""
+        t = t * self.scale
+        bias = LUMPING * t * self.relaxation + SAMPLING * self.variance
+        # A localised eigenvector may feel more than the mean relaxation, up to 1 / threshold.
+        error = (
+            LUMPING / 2 * t * np.sqrt(self.relaxation / self.threshold) + SAMPLING * self.variance
+        )
+        error += np.sqrt(self.variance) * (SCATTER + FEW_DRAWS / np.sqrt(self.operator.size))
+        return t * np.exp(bias), error
+
+    @cached_property
+    def eliminable(self) -> FloatArray:
+        """The diagonal entries that condensing could remove, and 0 at the other nodes."""
+        return eliminable_diagonal(self.operator.compiled) * self.scale
 
     @property
     def stiffness(self) -> float:
-        """The largest diagonal entry that condensing could remove."""
-        return float(eliminable_diagonal(self.operator.compiled).max()) * self.scale
+        return float(self.eliminable.max())
 
 
 def condense(
-    level: Level, threshold: float, max_entries: float, rng: np.random.Generator
+    level: Level, threshold: float, max_entries: float, small: int, rng: np.random.Generator
 ) -> Level:
     """Eliminate nodes whose diagonal is above `threshold`.
 
     Each round takes an independent set, so that its cliques do not interact. The rounds end early
-    once they have read `max_entries`, or if the edges multiply.
+    once they have read `max_entries`, if the edges multiply, or if the operator is `small`.
     """
-    operator, least, sampled, n_read = level.operator, level.threshold, level.sampled, 0.0
-    while n_read < max_entries and operator.n_edges <= MAX_GROWTH * level.operator.n_edges:
-        diagonal = eliminable_diagonal(operator.compiled) * level.scale
-        candidates = np.flatnonzero(diagonal > threshold).astype(np.int32)
-        if not len(candidates):
+    most_edges, n_read = MAX_GROWTH * level.operator.n_edges, 0.0
+    while n_read < max_entries and level.operator.n_edges <= most_edges:
+        if level.stiffness <= SLACK * threshold or level.operator.size < small:
             break
-        # The stiffest go first, by octaves. Within one, the nodes' own order keeps locality.
-        octaves = np.frexp(diagonal[candidates] / threshold)[1].astype(np.int16)
-        chosen = independent_set(operator.compiled, candidates[np.argsort(-octaves, kind="stable")])
-        is_kept, masses = ~chosen & (operator.diagonal > 0), operator.masses
-        labels = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32) - 1, np.int32(-1))
-        *rows, degrees, share = eliminate(operator.compiled, labels, masses, draw_key(rng))
-        n_read += 2 * operator.n_edges + operator.n_nodes
-        least, sampled = min(least, diagonal[chosen].min()), sampled + share
-        operator = Operator(Couplings(*rows), degrees, degrees / masses[is_kept])  # type: ignore
-    if operator is level.operator or not operator.n_edges:
-        return Level(operator, level.scale, least, sampled)
-    operator = operator.scaled()
-    return Level(operator, level.scale * operator.unit, least, sampled)
+        n_read += 2 * level.operator.n_edges + level.operator.n_nodes
+        level = _one_round(level, threshold, draw_key(rng))
+    if not level.operator.n_edges:
+        return level
+    operator = replace(level.operator, unit=1.0).scaled()
+    return replace(level, operator=operator, scale=level.scale * operator.unit)
+
+
+def _one_round(level: Level, threshold: float, key: int) -> Level:
+    operator, diagonal, masses = level.operator, level.eliminable, level.operator.masses
+    candidates = np.flatnonzero(diagonal > threshold).astype(np.int32)
+    # The stiffest go first, by octaves. Within one, the nodes' own order keeps locality.
+    octaves = np.frexp(diagonal[candidates] / threshold)[1].astype(np.int16)
+    chosen = independent_set(operator.compiled, candidates[np.argsort(-octaves, kind="stable")])
+    is_active = operator.diagonal > 0
+    relaxation = (masses[chosen] / masses.sum(where=is_active) / diagonal[chosen]).sum()
+    is_kept = is_active & ~chosen
+    labels = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32) - 1, np.int32(-1))
+    offsets, neighbours, weights, degrees, variance = eliminate(
+        operator.compiled, labels, masses, key
+    )
+    return Level(
+        Operator(Couplings(offsets, neighbours, weights), degrees, degrees / masses[is_kept]),
+        level.scale,
+        min(level.threshold, diagonal[chosen].min()),
+        level.variance + variance / operator.size,
+        level.relaxation + relaxation,
+    )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kforest._kernels.condense import heaviest_couplings
 from kforest._kernels.fronts import Fronts
 from kforest._kernels.inertia import LANES
 from kforest._kernels.lanczos import FEW_LANES, MANY_LANES
@@ -21,7 +22,7 @@ TASK_STEPS = BATCH_STEPS / 8  # in a task of a short round, which must still fil
 
 # The budget at unit effort. Below a million nodes it is a wait that nobody notices, within which
 # larger graphs, which have more to resolve, get more. From there it grows with the nodes.
-LEAST_BUDGET, MODEST_BUDGET, MODEST_NODE, LARGE_NODE = 0.2, 0.7, 30e-6, 0.7e-6
+LEAST_BUDGET, MODEST_BUDGET, MODEST_NODE, LARGE_NODE = 0.24, 0.85, 30e-6, 0.7e-6
 DENSE_DEGREE = 50  # from here a spectrum lies within 2 / √degree of its mean, and needs less work
 
 
@@ -40,7 +41,9 @@ def worth_diagonalising(sizes: IntArray, allowed: float) -> BoolArray:
     """Components are taken smallest first, while the work stays within what is `allowed`."""
     distinct, index, counts = np.unique(sizes, return_inverse=True, return_counts=True)
     work = np.cumsum(counts * (DENSE_SQUARE + DENSE_CUBE * distinct) * distinct * distinct)
-    return np.asarray(((work <= allowed) | (distinct <= ALWAYS_DENSE)) & (distinct <= MAX_DENSE))[index]
+    return np.asarray(((work <= allowed) | (distinct <= ALWAYS_DENSE)) & (distinct <= MAX_DENSE))[
+        index
+    ]
 
 
 # Exact counts.
@@ -48,8 +51,8 @@ UPDATE, MOVE, PIVOT = 0.28 * NANOSECOND, 1.5 * NANOSECOND, 12 * NANOSECOND  # fo
 OPERATION = 0.028 * NANOSECOND  # what those come to for one count, per unit of Σ (column count)²
 ORDERING_ENTRY, ORDERING_SHARE = 200 * NANOSECOND, 0.25  # and the most of the budget to risk on it
 MIN_COUNTS = 80  # fewer leave wider cells than Lanczos steps do in the same time
-MAX_COUNTS = 1024  # for each unit of effort: eigenvalues are then right to about four digits
-MAX_WORK_BYTES = 2**30  # for the fronts of one factorisation
+MAX_COUNTS = 2048  # for each unit of effort: eigenvalues are then right to about four digits
+WORK_BYTES = 2**27  # for the fronts, at unit effort. More would be slower than the prices say
 
 
 def elimination_limits(allowed: float) -> tuple[float, float]:
@@ -58,7 +61,8 @@ def elimination_limits(allowed: float) -> tuple[float, float]:
 
 
 def exact_block(fronts: Fronts) -> float:
-    return UPDATE * fronts.n_updates + MOVE * fronts.n_moves + PIVOT * fronts.n_nodes
+    work = UPDATE * fronts.n_updates + MOVE * fronts.n_moves + PIVOT * fronts.n_nodes
+    return work * min(max(front_bytes(fronts) / (1.5 * SHARED_CACHE), 1), 3)  # beyond the cache
 
 
 def n_exact_counts(fronts: Fronts, allowed: float, effort: float) -> int:
@@ -75,9 +79,14 @@ def forests_of_memory(fronts: Fronts) -> int:
 
 
 # Lanczos steps.
-ENTRY = 0.75 * NANOSECOND  # to read a neighbour's lanes from the cache
-CACHE_BYTES, MISSED_BYTE = 2**23, 0.1 * NANOSECOND  # a core's share of it, and to go beyond
-LANE, SCALED_LANE = 0.7 * NANOSECOND, 1.2 * NANOSECOND  # for each node
+# To read a neighbour's lanes, and for each lane of a node: while a vector fits a core's own cache,
+# and beyond. A neighbour that is far away in memory costs more for each byte.
+OWN_CACHE, NEAR_PRICES, FAR_PRICES = (
+    3 << 18,
+    np.array([0.4, 0.35]) * NANOSECOND,
+    np.array([0.8, 0.7]) * NANOSECOND,
+)
+SHARED_CACHE, MISSED_BYTE = 2**23, 0.1 * NANOSECOND
 START_STEPS = 4  # what drawing the probes costs
 QUADRATURE_STEP = 60 * NANOSECOND  # for the brackets of one scaled probe
 POOLING = 0.7 * NANOSECOND  # for each probe, times the steps squared
@@ -87,17 +96,20 @@ MIN_STEPS = 8  # fewer plain steps tell nothing that the loops do not
 EXTREME_STEPS = 20  # find λmax where a hub or a heavy edge sets it
 GOOD_STEPS = 128  # plain steps, below which more of them are worth more than more probes
 MAX_STEPS = 256  # at unit effort. Beyond it the probes' noise is most of the error
-TYPICAL_STEPS, MIN_SCALED_STEPS = 64, 24  # scaled steps: to reach the tolerance, and to be of use
-N_SHIFTS, N_ROUNDS = 120, 5  # at unit effort; the fit's time grows as the cube of the shifts
-BULK_TOLERANCE, END_TOLERANCE = 0.008, 0.1  # of a scaled bracket: over n, and over the nearer end
+SELF_AVERAGING = 100_000  # nodes. On fewer the noise matters, and two probes tell its size
+TYPICAL_STEPS, MIN_SCALED_STEPS = 60, 24  # scaled steps: to reach the tolerance, and to be of use
+N_SHIFTS, N_ROUNDS = 130, 5  # at unit effort; the fit's time grows as the cube of the shifts
+BULK_TOLERANCE, END_TOLERANCE = 0.015, 0.4  # of a scaled bracket: over n, and over the nearer end
 
 
-def lanczos_step(operator: Operator, n_lanes: int, lane: float = LANE) -> float:
-    offsets, neighbours, _ = operator.couplings
-    some = np.linspace(0, len(neighbours) - 1, 257).astype(np.int64)
-    reach = 4 * n_lanes * abs(neighbours[some] - np.searchsorted(offsets, some))
-    missed = np.mean(reach > CACHE_BYTES / 4) * MISSED_BYTE * 4 * n_lanes
-    return float(len(neighbours) * (ENTRY + missed) + operator.n_nodes * n_lanes * lane)
+def lanczos_step(operator: Operator, n_lanes: int) -> float:
+    (offsets, neighbours, _), n_bytes = operator.couplings, 4 * n_lanes
+    entry, lane = NEAR_PRICES if max(n_bytes, 16) * operator.n_nodes <= OWN_CACHE else FAR_PRICES
+    if n_bytes * operator.n_nodes > SHARED_CACHE:
+        some = np.linspace(0, len(neighbours) - 1, 257).astype(np.int64)
+        reach = n_bytes * abs(neighbours[some] - np.searchsorted(offsets, some))
+        entry += np.mean(reach > SHARED_CACHE / 4) * MISSED_BYTE * n_bytes
+    return float(len(neighbours) * entry + operator.n_nodes * max(n_lanes, 3) * lane)
 
 
 def lanes_as_forests(n_lanes: int) -> int:
@@ -123,34 +135,49 @@ class LanczosRun(NamedTuple):
     def steps_each(self) -> float:
         return self.cost / self.n_blocks / STEP
 
-    @property
-    def resolved_from(self) -> float:
-        return resolved_from(self.n_steps)
+
+def _narrow(operator: Operator) -> int:
+    return 1 if 2 * lanczos_step(operator, 1) < lanczos_step(operator, FEW_LANES) else FEW_LANES
 
 
-def plain_run(operator: Operator, allowed: float, effort: float) -> LanczosRun:
+def plain_run(
+    operator: Operator, allowed: float, effort: float, most: float | None, least: int = 8
+) -> LanczosRun:
     """Spend on steps first, since the probes' noise falls as 1 / √n anyway."""
-    allowed *= PLAIN_SHARE
-    is_wide = allowed / lanczos_step(operator, MANY_LANES) >= GOOD_STEPS
+    is_wide = allowed / lanczos_step(operator, MANY_LANES) >= (most or GOOD_STEPS)
     n_lanes = MANY_LANES if is_wide and operator.n_nodes <= MAX_WIDE_NODES else FEW_LANES
+    n_lanes = _narrow(operator) if n_lanes == FEW_LANES else n_lanes
     step = lanczos_step(operator, n_lanes)
-    most = min(MAX_STEPS * np.cbrt(effort), operator.size)
-    n_steps = int(max(min(allowed / step - START_STEPS, most), MIN_STEPS))
+    most = most or min(MAX_STEPS * np.cbrt(effort), operator.size)
+    n_steps = int(
+        max(
+            min(allowed / step - START_STEPS, most),
+            min(least * effort**0.5, least, most),
+            MIN_STEPS,
+        )
+    )
     block = (n_steps + START_STEPS) * step + POOLING * n_lanes * n_steps**2
     n_blocks = max(int(allowed / block), 1)
     return LanczosRun(n_lanes, n_steps, n_blocks, n_blocks * block)
 
 
 def extreme_run(operator: Operator, allowed: float, effort: float) -> LanczosRun:
-    step = lanczos_step(operator, FEW_LANES)
-    n_steps = int(np.clip(EXTREME_SHARE * allowed / step, MIN_STEPS, 2 * EXTREME_STEPS * np.cbrt(effort) + MIN_STEPS))
-    return LanczosRun(FEW_LANES, n_steps, 1, (n_steps + START_STEPS) * step)
+    step = lanczos_step(operator, n_lanes := _narrow(operator))
+    n_steps = int(
+        np.clip(
+            EXTREME_SHARE * allowed / step,
+            2 * MIN_STEPS,
+            2 * EXTREME_STEPS * np.cbrt(effort) + 2 * MIN_STEPS,
+        )
+    )
+    return LanczosRun(n_lanes, n_steps, 1, (n_steps + START_STEPS) * step)
 
 
 class ScaledRun(NamedTuple):
     n_lanes: int
-    n_shifts: int  # in a round
-    n_probes: int  # for each shift
+    n_probes: int  # in a round
+    n_shifts: int  # new ones in a round
+    max_shifts: int
     max_steps: int
     step: float
     precision: float
@@ -165,38 +192,97 @@ class ScaledRun(NamedTuple):
 
 def scaled_run(operator: Operator, allowed: float, effort: float) -> ScaledRun:
     precision = float(np.cbrt(effort))
-    wide = allowed / lanczos_step(operator, MANY_LANES, SCALED_LANE) / MIN_SCALED_STEPS
+    wide = allowed / lanczos_step(operator, MANY_LANES) / MIN_SCALED_STEPS
     n_lanes = MANY_LANES if wide >= 1 and operator.n_nodes <= MAX_WIDE_NODES else FEW_LANES
-    step = lanczos_step(operator, n_lanes, SCALED_LANE)
+    step = lanczos_step(operator, n_lanes)
     n_blocks = allowed / step / (TYPICAL_STEPS * precision)
-    n_probes = max(int(n_blocks * n_lanes / (N_SHIFTS * precision)), 1)
-    n_shifts = max(n_lanes * max(int(n_blocks / N_ROUNDS), 1) // n_probes, 2)
-    # A block that does not converge may take four times its share, but not the whole budget.
-    max_steps = np.clip(allowed / step / 2, MIN_SCALED_STEPS, 4 * TYPICAL_STEPS * precision)
-    return ScaledRun(n_lanes, n_shifts, n_probes, int(max(max_steps, 1)), step, precision)
+    n_probes, max_shifts = (
+        n_lanes * max(int(n_blocks / N_ROUNDS), 1),
+        int(N_SHIFTS * max(precision, 1)),
+    )
+    n_shifts = min(n_probes // (1 + (operator.size < SELF_AVERAGING)), max_shifts // N_ROUNDS)
+    # A block that does not converge may take three times its share, but not the whole budget.
+    max_steps = np.clip(allowed / step / 2, MIN_SCALED_STEPS, 3 * TYPICAL_STEPS * precision)
+    return ScaledRun(
+        n_lanes, n_probes, n_shifts, max_shifts, int(max(max_steps, 1)), step, precision
+    )
 
 
 # Condensation.
-CONDENSED_ENTRY = 15 * NANOSECOND  # for each entry or node that a round reads
+CONDENSED_ENTRY = 22 * NANOSECOND  # for each entry or node that a round reads
+SMALL_LEVEL = 2000  # nodes. Exact counts are then cheap, and further rounds only add error
 SEPARATION = 10  # the threshold over the highest eigenvalue that the condensed operator stands for
 
 # How the budget is shared where the graph fills in. A level also leaves the next what it saves.
-PLAIN_SHARE = 0.8
+PLAIN_SHARE, STIFF_PLAIN_SHARE, FEW_BLOCKS = 0.8, 0.25, 6
 EXTREME_SHARE = 0.1
 LATER_SHARE = 0.15
 FITTED_COUNTS = 40
-OVERLAP, LOOP_OVERLAP, LEAST_SEPARATION = 2, 3, 3
-LOOP_SHARE = 0.15  # of "auto", where it needs a model
+OVERLAP, LOOP_OVERLAP, LEAST_SEPARATION = 2, 3, 4
+FITTED_STEPS, STIFF_STEPS = 48, 80
 LOOPS_ALONE = 1.3  # of "loops"
-LEAST_SHARE = 0.1  # for a level's Lanczos steps, however few eigenvalues it has
+SCALED_SHARE, CONDENSED_SHARE, CONDENSED_ROUNDS = 0.85, 2.5, 12
+HUB_EDGES, STIFF, DEEPEST, FEW_STEPS = 100, 10, 1e-4, 40
+LEAST_SHARE = 0.01  # for a level's Lanczos steps, however few eigenvalues it has
 
-def scaled_share(operator: Operator, bottom: float) -> float:
+
+def _largeness(operator: Operator) -> float:
+    return operator.size / (operator.size + SELF_AVERAGING)
+
+
+def loop_share(operator: Operator) -> float:
+    is_stiff = heaviest_couplings(operator.compiled).max() > 100 * operator.diagonal_quantile(0.5)
+    return 0.04 + 0.4 * _largeness(operator) * (not is_stiff)
+
+
+def moment_share(operator: Operator) -> float:
+    return 0.05 + 0.3 * _largeness(operator)
+
+
+def prefers_plain(operator: Operator, allowed: float) -> bool:
+    """A few scaled runs tell less than one plain one, unless hubs blunt that."""
+    has_hubs = operator.longest_row > HUB_EDGES
+    return not has_hubs and allowed < FEW_BLOCKS * TYPICAL_STEPS * lanczos_step(
+        operator, MANY_LANES
+    )
+
+
+def plain_share(operator: Operator, is_even: bool) -> float:
+    return PLAIN_SHARE if is_even else STIFF_PLAIN_SHARE
+
+
+def scaled_bottom(operator: Operator, high: float) -> float:
+    """How far down scaled steps should go before a condensed operator takes over; 0 for all the way.
+
+    They stall where two nodes are bound far more tightly than the shift. Without such pairs they do
+    as well as they would on a condensed operator, unless the graph has no hubs and so condenses.
+    """
+    heaviest = float(heaviest_couplings(operator.compiled).max())
+    has_hubs = operator.longest_row > HUB_EDGES
+    if has_hubs and heaviest < STIFF * operator.diagonal_quantile(0.5):
+        return 0.0
+    return min(heaviest * resolved_from(TYPICAL_STEPS), high / 2)
+
+
+def scaled_share(operator: Operator, bottom: float, high: float) -> float:
+    """That of the diagonal entries from `bottom` up, among those that are left to cover."""
     entries, sizes = operator.diagonal_bins
-    return float(np.clip(sizes[entries > 3 * bottom].sum() / operator.size, LEAST_SHARE, 0.65))
+    left = sizes[entries <= high].sum()
+    return SCALED_SHARE * (1 - sizes[entries < bottom].sum() / max(left, 1))
 
 
-def condensed_entries(allowed: float) -> float:
-    return allowed / CONDENSED_ENTRY
+def is_worth_scaling(operator: Operator, share: float, allowed: float) -> bool:
+    """A few eigenvalues far above the rest are left to the model, unless it is cheap to count them."""
+    least = MIN_SCALED_STEPS * lanczos_step(operator, FEW_LANES)
+    return least < max(share, LEAST_SHARE) * allowed
+
+
+def condensed_entries(operator: Operator, threshold: float, allowed: float) -> float:
+    """How many entries condensation may read; 0 if that would plainly not reach the threshold."""
+    entries, sizes = operator.diagonal_bins
+    n_rounds = 1 + CONDENSED_ROUNDS * sizes[entries > threshold].sum() / operator.size
+    most = CONDENSED_SHARE * allowed / CONDENSED_ENTRY
+    return most * (most >= n_rounds * (2 * operator.n_edges + operator.n_nodes))
 
 
 # Forests.

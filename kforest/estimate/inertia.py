@@ -46,7 +46,9 @@ def _count(job: Job, fronts: Fronts, shifts: FloatArray) -> tuple[FloatArray, Fl
     size = LANES * max(int(costs.TASK_STEPS / block), 1)
     tasks = [partial(inertia, shifts=shifts[i : i + size]) for i in range(0, len(shifts), size)]
     held = costs.forests_of_memory(fronts)
-    results = job.workers.run(fronts, tasks, len(tasks), block * len(shifts) / LANES, forests_held=held)  # type: ignore
+    results = job.workers.run(
+        fronts, tasks, len(tasks), block * len(shifts) / LANES, forests_held=held
+    )  # type: ignore
     counts, logdets = np.hstack(list(results))
     return counts - job.operator.n_zero, logdets
 
@@ -71,7 +73,7 @@ def _next_shifts(job: Job, table: FloatArray, n_wanted: float) -> FloatArray:
     is_cluster = (sizes > 1) & (sizes / widths > CLUSTER * np.maximum(density[:-2], density[2:]))
     errors = importance(counts, job.n_positive) * widths
     errors += is_cluster * CLUSTER_WIDTH * sizes / job.n_positive
-    n_shifts = allot(errors * ~_is_resolved(t), LANES * int(n_wanted // LANES))
+    n_shifts = allot(errors * ~_is_resolved(t), LANES * max(int(n_wanted // LANES), 0))
 
     # The other eigenvalues tilt log |det| across a cell, and so move the secant's root.
     tilt = job.n_positive * widths / np.maximum(sizes, 1)

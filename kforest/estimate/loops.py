@@ -57,7 +57,11 @@ def measure_loops(job: Job) -> Iterator[Measurement]:
     else:
         # The refusal, if any, names a q in the user's unit.
         unit = job.operator.unit
-        checked_q(job.operator.with_diagonal(job.operator.diagonal * unit), job.q_min * unit, limit=MAX_HELD // 20)
+        checked_q(
+            job.operator.with_diagonal(job.operator.diagonal * unit),
+            job.q_min * unit,
+            limit=MAX_HELD // 20,
+        )
         q = min(job.q_min, 1)
         totals = _sample(job, q, 1, budget)
     cost = costs.forest(job.operator, totals.n_popped / totals.n_forests)

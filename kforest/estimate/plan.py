@@ -101,7 +101,9 @@ def _by_components(job: Job, method: Method) -> Spectrum:
 
 @one_blas_thread()
 def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
-    part = job.operator if chosen.all() else job.operator.restricted(chosen[job.operator.components])
+    part = (
+        job.operator if chosen.all() else job.operator.restricted(chosen[job.operator.components])
+    )
     operator = part.without_twins()
     known = np.append(np.zeros(np.count_nonzero(chosen)), operator.deflated)
     if not operator.n_edges:
@@ -117,7 +119,9 @@ def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     known = np.append(known, found.repeated.clip(0, high) * unit)
     if not found.n:
         return replace(Spectrum.from_eigenvalues(known), measurements=found.parts[0].source)
-    counts = whole(combine(found.parts, found.n, low * (low > least), high * (1 + RESOLUTION)))
+    counts = whole(
+        combine(found.parts, found.n, low * (low > least), high * (1 + RESOLUTION), found.ends)
+    )
     resolved = min(max(counts.q_min, counts.t[counts.band[0, 1] == 0].max()), q_min or 1)
     return _spectrum(known, replace(counts, t=counts.t.clip(0, high) * unit, q_min=resolved * unit))
 

@@ -6,28 +6,36 @@ that much where the eigenvectors are spread out, and far less where they are loc
 
 import numpy as np
 
-from kforest._kernels.lanczos import SingleGraph
 from kforest._support.typing import FloatArray
 from kforest.graph import Operator
 from kforest.reconstruction.counting import OUTWARD, Z
 
-# How far single precision can move an eigenvalue of a matrix of norm 1, with room for long rows.
-ROUNDING = 1e-6
+# How far single precision can move an eigenvalue of a matrix of norm 1; and more for each entry of
+# the longest row, whose equal terms may all round the same way, up to rows that dwarf the rest.
+ROUNDING, ROW_ROUNDING, LONG_ROW = 1e-6, 1e-8, 2000
 SEEN = 1e-3  # of an eigenvalue. Quadrature and rounding leave less than this where there is none
 
 
-def single_precision(operator: Operator) -> SingleGraph:
-    components = operator.components
-    if operator.active is not None:
-        is_active = np.zeros(len(operator.component_sizes), bool)
-        is_active[components[operator.active]] = True
-        components = (np.cumsum(is_active, dtype=np.int32) - 1).clip(0)[components]
-    return SingleGraph(operator.compiled, components)
+def rounding(operator: Operator) -> float:
+    return ROUNDING + ROW_ROUNDING * min(operator.longest_row, LONG_ROW)
+
+
+def bracket_error(bracket: FloatArray, n: int) -> FloatArray:
+    """The error of a bracket's middle: a sixth of its width, and all of it at an unresolved end."""
+    width, inside = bracket[1] - bracket[0], np.minimum(bracket[0], n - bracket[1]) + 1
+    return np.asarray(width * np.minimum(1 / 6 + width / inside / 12, 1))
 
 
 def variance_bound(counts: FloatArray, n: int) -> FloatArray:
     """For one probe. It allows for one eigenvalue that was not seen."""
     return 2 * (counts + 1) * (n - counts + 1) / n
+
+
+def least_weight(n_probes: FloatArray | float, z: FloatArray) -> FloatArray:
+    """The mean weight that the probes give one eigenvalue is below this as rarely as z says."""
+    from scipy.special import gammaincinv, ndtr
+
+    return np.asarray(gammaincinv(n_probes / 2, ndtr(-z)) * 2 / n_probes)
 
 
 def noisy_band(
@@ -40,7 +48,9 @@ def noisy_band(
     angle = np.arcsin(np.sqrt(bracket.clip(0, n) / n)) + OUTWARD * z / np.sqrt(2 * n_probes * n)
     skew = (1 - 2 * bracket.clip(0, n) / n) / (2 * n_probes)
     band = n * np.sin(angle.clip(0, np.pi / 2)) ** 2 + OUTWARD * abs(skew)
-    # Any weight at all on one side of t proves an eigenvalue there.
+    # One eigenvalue would show as a χ² variable, which is seldom very small. And any weight at all
+    # on one side of t proves an eigenvalue there.
+    band[:, 1] *= bracket[1] > least_weight(n_probes, z[:, 0])
     band[:, 0] = np.maximum(band[:, 0], bracket[0] > SEEN + 1e-8 * n)
     band[:, 1] = np.minimum(band[:, 1], n - (bracket[1] < n - SEEN - 1e-8 * n))
     return np.asarray(band)

@@ -9,62 +9,81 @@ from kforest._kernels.quadrature import radau_bracket
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
 from kforest.estimate.job import Job
-from kforest.estimate.probes import ROUNDING, noisy_band, variance_bound
-from kforest.reconstruction.counting import Counts, monotone
+from kforest.estimate.probes import (
+    ROUNDING,
+    bracket_error,
+    least_weight,
+    noisy_band,
+    variance_bound,
+)
+from kforest.reconstruction.counting import Counts, Z, monotone
 from kforest.reconstruction.refinement import allot, importance, split
 from kforest.sampling.driver import draw_keys
 
 POOLED = 24  # degrees of freedom, from neighbouring shifts, in the variance at each
-LEAST_SHIFT = 1e-12  # squares of smaller numbers would underflow in single precision
+N_GUESSED, SMOOTHED = 1024, 32  # points at which the diagonal stands for N, and to each side of one
 
 
-def count_by_scaled_lanczos(job: Job, matrix: SingleGraph) -> tuple[Counts, float]:
-    """Return the counts, and the work spent. Each round's shifts go where the last left most open."""
+def count_by_scaled_lanczos(job: Job) -> tuple[Counts, float]:
+    """Return the counts, and the work spent.
+
+    Each round adds shifts where the last left most open, and spends its other probes on the
+    shifts that have fewest.
+    """
     n, run = job.n_positive, costs.scaled_run(job.operator, job.budget, job.effort)
-    low, high = max(job.low, LEAST_SHIFT), job.high
-    # Until there are counts, the diagonal stands for the spectrum.
+    t, known = _guess(job)
+    shares = np.sqrt(importance(known.clip(1, n - 1), n) + 1e-3 / len(t)).cumsum()
+    new = np.interp(np.arange(run.n_shifts) / run.n_shifts, shares / shares[-1], t[:-1])
+    new *= np.exp(job.rng.uniform(0, 1e-3, len(new)))  # clear of whole numbers
+
+    probed, brackets, spent = np.empty(0), np.empty((0, 2)), 0.0
+    while True:
+        shifts = _fewest_first(probed, new, run.n_probes)
+        expected = np.interp(shifts, t, known)
+        tolerances = run.tolerance(expected, n)
+        tolerances[expected < 1] = least_weight(run.n_probes / run.n_shifts, Z[0, 0]) / 2
+        found, cost = _brackets(job, run, np.array([shifts, tolerances]))
+        probed, brackets, spent = np.r_[probed, shifts], np.r_[brackets, found], spent + cost
+        counts = _counts(probed, brackets, n)
+        t, known = counts.t, np.maximum.accumulate(counts.estimate).clip(*counts.band[0]).round()
+        if spent + cost / 2 > job.budget or (known[-1] == 0 and len(probed) > run.n_probes):
+            return counts, spent
+        # The largest eigenvalue is for plain steps to find.
+        top = n if job.high >= job.operator.upper_edge else known[-1]
+        weights, cells = importance(np.append(known, top).clip(0, n - 1), n), np.append(t, job.high)
+        n_new = min(run.n_shifts, max(run.max_shifts - len(t), 0))
+        new = split(cells, allot(weights * np.diff(np.log(cells)), n_new), job.rng)
+
+
+def _guess(job: Job) -> tuple[FloatArray, FloatArray]:
+    """Until there are counts, the diagonal stands for the spectrum."""
     entries, sizes = job.operator.diagonal_bins
-    known_t = np.geomspace(low, high, 4 * run.n_shifts)
-    known = np.interp(np.log(known_t), np.log(entries), np.cumsum(sizes), left=0) * n / sizes.sum()
-    density = np.sqrt(np.maximum(importance(known, n), 0.02 / len(known_t)))
-    progress = np.append(0, np.cumsum(density)) / density.sum()
-    shifts = np.interp(np.linspace(0, 1, run.n_shifts, endpoint=False), progress, known_t)
-    shifts *= np.exp(job.rng.uniform(0, 1e-3, len(shifts)))
-
-    t, brackets, spent = np.empty(0), np.empty((0, run.n_probes, 2)), 0.0
-    while len(shifts):
-        tolerances = run.tolerance(np.interp(shifts, known_t, known), n)
-        found, cost = _brackets(job, matrix, run, shifts, tolerances)
-        t, order = np.unique(np.r_[t, shifts], return_index=True)
-        brackets, spent = np.r_[brackets, found][order], spent + cost
-        counts = _counts(t, brackets, n)
-        known_t, known = t, np.maximum.accumulate(counts.estimate).clip(*counts.band[0])
-        cells = np.append(t, high)
-        top = n if high >= job.operator.upper_edge else known[-1]
-        # The largest eigenvalue is plain steps' to find.
-        weights = importance(np.append(known, top).clip(0, n - 1), n)
-        n_wanted = run.n_shifts if spent + cost / 2 < job.budget else 0
-        shifts = split(cells, allot(weights * np.diff(np.log(cells)), n_wanted), job.rng)
-    return counts, spent
+    t = np.geomspace(job.low, job.high, N_GUESSED)
+    below = np.append(0, np.cumsum(sizes) / sizes.sum())[np.searchsorted(entries, t)]
+    window = np.full(2 * SMOOTHED + 1, job.n_positive / (2 * SMOOTHED + 1))
+    return t, np.convolve(np.pad(below, SMOOTHED, "edge"), window, "valid")
 
 
-def _brackets(
-    job: Job, matrix: SingleGraph, run: costs.ScaledRun, shifts: FloatArray, tolerances: FloatArray
-) -> tuple[FloatArray, float]:
-    """Each probe's bracket, indexed [shift, probe, side], and the work that they took."""
-    lanes = np.repeat([shifts, tolerances], run.n_probes, axis=1)
-    n_blocks = -(-lanes.shape[1] // run.n_lanes)
-    padded = np.pad(lanes, [(0, 0), (0, n_blocks * run.n_lanes - lanes.shape[1])], "edge")
+def _fewest_first(probed: FloatArray, new: FloatArray, count: int) -> FloatArray:
+    """Choose shifts for so many more probes, in ascending order: like shifts take like steps."""
+    t, times = np.unique(probed, return_counts=True)
+    t, times = np.r_[new, t], np.r_[np.zeros(len(new), np.int64), times]
+    turns = times[:, None] + np.arange(-(-count // max(len(new), 1)))
+    return np.sort(t[np.argsort(turns, axis=None, kind="stable")[:count] // turns.shape[1]])
+
+
+def _brackets(job: Job, run: costs.ScaledRun, lanes: FloatArray) -> tuple[FloatArray, float]:
+    """A bracket for each column of shift and tolerance, and the work that they took."""
+    matrix, n_blocks = job.operator.single_precision, lanes.shape[1] // run.n_lanes
+    matrix.prepare_radii()  # once, rather than in each thread
     tasks = [
         partial(_one_block, key=key, n_steps=run.max_steps, lanes=block)
-        for key, block in zip(draw_keys(job.rng, n_blocks), np.hsplit(padded, n_blocks), strict=True)
+        for key, block in zip(draw_keys(job.rng, n_blocks), np.hsplit(lanes, n_blocks), strict=True)
     ]
-    steps = n_blocks * costs.TYPICAL_STEPS * run.step / costs.STEP
+    steps = n_blocks * run.cost(costs.TYPICAL_STEPS) / costs.STEP
     held = costs.lanes_as_forests(run.n_lanes)
     results = list(job.workers.run(matrix, tasks, n_blocks, steps, forests_held=held))  # type: ignore
-    found = np.vstack([brackets for brackets, _ in results])[: lanes.shape[1]]
-    cost = sum(run.cost(n_steps) for _, n_steps in results)
-    return found.reshape(-1, run.n_probes, 2), cost
+    return np.vstack([found for found, _ in results]), sum(run.cost(taken) for _, taken in results)
 
 
 def _one_block(
@@ -72,24 +91,35 @@ def _one_block(
 ) -> tuple[FloatArray, int]:
     """A Ritz value within rounding of 0 could lie on either side of it."""
     alpha, beta, lengths = tridiagonalise(matrix, key, lanes.shape[1], n_steps, *lanes)
-    points = np.array([-ROUNDING, ROUNDING])
+    points = np.array([-4 * ROUNDING, 4 * ROUNDING])
     shares = [radau_bracket(a, b, points).diagonal() for a, b in zip(alpha.T, beta.T, strict=True)]
     return np.clip(shares, 0, 1) * lengths[:, None], len(alpha)
 
 
-def _counts(t: FloatArray, brackets: FloatArray, n: int) -> Counts:
-    bracket, n_probes = brackets.mean(axis=1).T.clip(0, n), brackets.shape[1]
+def _counts(probed: FloatArray, brackets: FloatArray, n: int) -> Counts:
+    t, which, n_probes = np.unique(probed, return_inverse=True, return_counts=True)
+    bracket = np.array([np.bincount(which, side) / n_probes for side in brackets.T]).clip(0, n)
     middle = bracket.mean(axis=0)
-    bound, share = variance_bound(middle, n), np.ones(len(t))
-    if n_probes > 1:
-        # The share of its bound that the variance reaches changes slowly with t.
-        ratios = brackets.mean(axis=2).var(axis=1, ddof=1) / bound
-        reach = -(-POOLED // (2 * n_probes - 2))
-        window, inside = np.ones(2 * reach + 1), slice(reach, reach + len(t))
-        freedom = np.convolve(np.ones(len(t)), window)[inside] * (n_probes - 1)
-        pooled = np.convolve(ratios, window)[inside] * (n_probes - 1) / freedom
-        # Student's correction, and at least one eigenvalue's worth.
-        share = np.maximum(pooled * (1 + 4 / freedom) ** 2, 2 / bound).clip(0, 1)
-    band = monotone(noisy_band(bracket, n, n_probes / share), n)
-    error = np.hypot(np.sqrt(share * bound / n_probes), (bracket[1] - bracket[0]) / 6)
+    bound = variance_bound(middle, n)
+
+    # The share of its bound that the variance reaches changes slowly with t. Where there is nothing
+    # to see, that all probes see it alike says nothing.
+    freedom = (n_probes - 1) * (middle >= 1)
+    scatter = (
+        np.bincount(which, (brackets.mean(axis=1) - middle[which]) ** 2) * (middle >= 1) / bound
+    )
+    reach = int(POOLED / 2 / max(freedom.mean(), 0.5)) + 1
+    scatter, freedom = (
+        np.convolve(each, np.ones(2 * reach + 1))[reach:-reach] for each in (scatter, freedom)
+    )
+    student = (1 + 4 / np.maximum(freedom, 1)) ** 2
+    share = np.where(freedom > 2, scatter / np.maximum(freedom, 1) * student, 1).clip(2 / bound, 1)
+
+    # Each count is also bounded by its neighbours' bounds. Where many shifts see the same count, as
+    # in a gap, the tightest of them would miss too often without Bonferroni's correction.
+    noise = np.sqrt(share * bound / n_probes)
+    n_alike = np.sum(abs(middle - middle[:, None]) < 2 * noise[:, None], axis=1)
+    z = np.sqrt(Z**2 + 2 * np.log(np.where(middle < 1, 1, n_alike)))
+    band = monotone(noisy_band(bracket, n, n_probes / share, z), n)
+    error = np.hypot(noise, bracket_error(bracket, n))
     return Counts(t, middle, error, band, "scaled Lanczos steps", t[0])

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from kforest._kernels.bins import histogram
 from kforest._kernels.components import label_components
 from kforest._kernels.graph import CompiledGraph
+from kforest._kernels.lanczos import SingleGraph
 from kforest._kernels.local import squared_couplings
 from kforest._kernels.twins import find_twins
 from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
@@ -118,6 +119,16 @@ class Operator:
     def compiled(self) -> CompiledGraph:
         return CompiledGraph(*self.couplings, self.degrees, self.diagonal)
 
+    @cached_property
+    def single_precision(self) -> SingleGraph:
+        """For Lanczos steps on whole components."""
+        components = self.components
+        if self.active is not None:
+            is_active = np.zeros(len(self.component_sizes), bool)
+            is_active[components[self.active]] = True
+            components = (np.cumsum(is_active, dtype=np.int32) - 1).clip(0)[components]
+        return SingleGraph(self.compiled, components)
+
     @property
     def n_nodes(self) -> int:
         """Active or not."""
@@ -131,6 +142,10 @@ class Operator:
     @property
     def n_edges(self) -> int:
         return len(self.couplings.neighbours) // 2
+
+    @cached_property
+    def longest_row(self) -> int:
+        return int(np.diff(self.couplings.offsets).max())
 
     @property
     def masses(self) -> FloatArray:

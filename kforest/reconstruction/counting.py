@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from kforest._support.typing import FloatArray
 CONFIDENCES = 0.95, 0.9999
 Z = np.array([normal_quantile(level) for level in CONFIDENCES])[:, None, None]
 OUTWARD = np.array([[-1.0], [1.0]])
+
+Ends: TypeAlias = tuple[float, float]
 
 CLOSE = 1.1  # the ratio of the bounds on an eigenvalue that counts as found
 SPARSE_CELL = 4  # eigenvalues, up to which those between two points are placed one by one
@@ -72,9 +75,9 @@ class Counts:
         is_located = len(some) and self.t[some[0]] < CLOSE * none
         return bool(is_located and np.all(upper[1:] <= CLOSE**2 * (lower[:-1] + SPARSE_CELL)))
 
-    def blurred(self, scale: float, relative_error: FloatArray, n: int) -> Counts:
-        """These counts times `scale`, as those of `n` eigenvalues that may each be that far off."""
-        t = self.t * scale
+    def blurred(self, relative_error: FloatArray, n: int) -> Counts:
+        """These counts, as those of `n` eigenvalues that may each be that far off in log t."""
+        t = self.t
         left, right = t * np.exp(-relative_error), t * np.exp(relative_error)
         points = np.unique([left, t, right] if relative_error.any() else t)
         lower = replace(self, t=right).band_at(points, n)[:, 0]
@@ -83,24 +86,27 @@ class Counts:
         error = np.hypot(np.interp(points, t, self.error), (estimate - moved) / 2)
         error[points > t[-1]] = n
         band = np.stack([lower, upper], axis=1)
-        return Counts(points, estimate, error, band, self.source, self.q_min * scale)
+        return Counts(points, estimate, error, band, self.source, self.q_min)
 
 
 def monotone(band: FloatArray, n: int) -> FloatArray:
     """Tighten a band to whole numbers that ascend from 0 to `n`."""
     lower = np.maximum.accumulate(np.ceil(band[:, 0] - 1e-6), axis=-1)
-    upper = np.minimum.accumulate(np.floor(band[:, 1, ::-1] + 1e-6), axis=-1)[:, ::-1]
+    # A probe may be blind to an eigenvector, but sees none that is not there.
+    upper = np.maximum(np.floor(band[:, 1] + 1e-6), lower > 0)
+    upper = np.minimum.accumulate(upper[:, ::-1], axis=-1)[:, ::-1]
     return np.sort(np.stack([lower, upper], axis=1).clip(0, n), axis=1)
 
 
-def combine(parts: Sequence[Counts], n: int, low: float, high: float) -> Counts:
+def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends) -> Counts:
     """Intersect the bands, and average the estimates by their precision, within that band.
 
     All `n` eigenvalues lie in (low, high]. Where two bands do not meet, the earlier part's stands.
+    The estimate, but not the band, is also kept within `ends`.
     """
     from scipy.optimize import isotonic_regression
 
-    t = np.unique(np.concatenate([[low, high], *(part.t for part in parts)]).clip(low, high))
+    t = np.unique(np.concatenate([[low, high], ends, *(part.t for part in parts)]).clip(low, high))
     band = np.tile([[0.0], [n]], (2, 1, len(t)))
     band[:, 1, 0], band[:, 0, -1] = 0, n
     total, precision = np.zeros((2, len(t)))
@@ -116,7 +122,8 @@ def combine(parts: Sequence[Counts], n: int, low: float, high: float) -> Counts:
         precision += 1 / error**2
     band = monotone(band, n)
     band[1] = np.sort(band.reshape(4, -1), axis=0)[[0, -1]]
-    estimate = isotonic_regression(total / precision, weights=precision).x.clip(*band[0])
+    estimate = isotonic_regression(total / precision, weights=precision).x
+    estimate = np.where(t <= ends[0], 0, np.where(t >= ends[1], n, estimate)).clip(*band[0])
     source = sources(part.source for part in parts)
     return Counts(t, estimate, precision**-0.5, band, source, min(part.q_min for part in parts))
 

@@ -19,6 +19,7 @@ N_CELLS = 200  # before those that measurements ask for
 
 TREND, TREND_LENGTH = 3.0, 2.3  # its deviation, and its reach in log λ
 DETAILS, DETAIL_LENGTH = (0.3, 1, 3, 10), 0.3  # deviations, tried until the data are explained
+ROUGH = 1.5
 GOOD_MISFIT = 1.5  # χ² for each measured value
 DECISIVE = 4  # twice the log of the odds that the data must give a power law at the low end
 
@@ -27,8 +28,9 @@ def fit_counts(
     measurements: Sequence[Measurement], prior: Prior, n: int, q_min: float, source: str
 ) -> Counts:
     """Fit `n` eigenvalues. The model vouches for nothing below `q_min`."""
+    measurements = [m for m in measurements if len(m.values)]
     wanted = np.concatenate([m.knots for m in measurements])
-    log_knots = _grid(prior, wanted)
+    log_knots = _grid(prior, wanted, np.sort(np.concatenate([m.grid for m in measurements])))
     knots, start = np.exp(log_knots), np.diff(np.interp(log_knots, prior.log_points, prior.counts))
     start *= n / start.sum()
     designs, values = zip(*(_whiten(m, knots) for m in measurements), strict=True)
@@ -51,26 +53,34 @@ def fit_counts(
 
     # The fit is smooth because it must choose; its error is that of a far rougher spectrum, whose
     # counts are whole numbers. A bump of the fit may even be one repeated eigenvalue.
-    variance = np.append(0, posterior.running_variance(kernels.free(1.5 + deviation, 0), masses))
+    variance = np.append(0, posterior.running_variance(kernels.free(ROUGH + deviation, 0), masses))
     stderr = np.sqrt((variance + 0.25) * max(posterior.misfit, 1))
-    blur = np.exp(_blur(knots, counts))
+    # A band knows only monotony between its knots, so it gets more of them than the fit had.
+    finer = np.interp(np.arange(3 * len(knots) - 2) / 3, np.arange(len(knots)), knots)
+    knots, counts, stderr = finer, np.interp(finer, knots, counts), np.interp(finer, knots, stderr)
+    sharp = np.unique(np.concatenate([m.sharp for m in measurements]))
+    blur, q_min = np.exp(_blur(knots, counts, sharp)), sharp.min(initial=q_min)
     lower = np.interp(knots / blur, knots, counts) * (knots >= q_min)
     upper = np.interp(np.maximum(knots * blur, q_min), knots, counts)
     return Counts(knots, counts, stderr / 2, [lower, upper] + OUTWARD * Z * stderr, source, q_min)
 
 
-def _grid(prior: Prior, wanted: FloatArray) -> FloatArray:
+def _grid(prior: Prior, wanted: FloatArray, fine: FloatArray) -> FloatArray:
     """Half the cells share out the prior and half share out log λ; measurements may add more."""
     shares = np.linspace(0, 1, len(prior.counts)) + prior.counts / prior.counts[-1]
-    levels = np.linspace(shares[0], shares[-1], max(N_CELLS - len(wanted), N_CELLS // 2) + 1)
-    own = np.interp(levels, shares, prior.log_points)
+    progress = max(N_CELLS - len(wanted), N_CELLS // 2) / 2 * shares
+    if len(fine):
+        progress += np.interp(np.exp(prior.log_points), fine, np.arange(len(fine)))
+    levels = np.linspace(progress[0], progress[-1], round(progress[-1] - progress[0]) + 1)
+    own = np.interp(levels, progress, prior.log_points)
     return np.union1d(own, np.log(wanted).clip(own[0], own[-1]))
 
 
-def _blur(knots: FloatArray, counts: FloatArray) -> float:
+def _blur(knots: FloatArray, counts: FloatArray, sharp: FloatArray) -> FloatArray:
     """How far in log λ an eigenvalue could move unnoticed."""
     spread = np.sqrt(np.cov(np.log(knots[1:]), aweights=np.diff(counts), ddof=0))
-    return float(np.clip(spread / 2, 0.02, 0.2))
+    spacing = np.diff(np.log(sharp), prepend=-np.inf, append=np.inf)[np.searchsorted(sharp, knots)]
+    return np.minimum(np.clip(spread / 2, 0.02, 0.2), spacing / 4)
 
 
 def _whiten(measurement: Measurement, knots: FloatArray) -> tuple[FloatArray, FloatArray]:

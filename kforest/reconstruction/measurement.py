@@ -9,6 +9,7 @@ from kforest._support.typing import FloatArray
 from kforest.reconstruction.counting import Counts
 from kforest.reconstruction.refinement import importance
 
+SHARED_OVER = 1.0  # in log t: how far the errors of one run, or of one condensation, stay alike
 LEAST_ERROR = 0.3  # of a count, as a smooth model sees it: the deviation of rounding
 
 
@@ -24,6 +25,10 @@ class Measurement:
         The estimates, and their covariance, which is positive definite.
     knots : ndarray
         Where the functions jump.
+    sharp : ndarray
+        Points at which the count itself was measured, each on its own.
+    grid : ndarray
+        Points close enough to follow the functions, if these oscillate.
     q_min, n_unresolved : float
         How far down the functions tell eigenvalues apart, and about how many lie below that.
     """
@@ -34,26 +39,35 @@ class Measurement:
     knots: FloatArray = field(default_factory=lambda: np.empty(0))
     q_min: float = np.inf
     n_unresolved: float = 0
+    sharp: FloatArray = field(default_factory=lambda: np.empty(0))
+    grid: FloatArray = field(default_factory=lambda: np.empty(0))
 
     @classmethod
-    def of(cls, counts: Counts, scale: float, blur: FloatArray, most: int) -> "Measurement":
-        """At most so many of `counts`, spread over the ranks, at t × `scale` give or take `blur`."""
-        t, estimate = counts.t * scale, np.maximum.accumulate(counts.estimate)
-        moved = np.interp(t * np.exp(blur), t, estimate) - estimate
-        errors = np.hypot(counts.error, moved / 2) + LEAST_ERROR
+    def of(cls, counts: Counts, blur: FloatArray, most: int | None) -> "Measurement":
+        """Counts that each hold at their t, give or take `blur` in log t.
+
+        With `most`, they share their errors with their neighbours, and only so many are kept.
+        """
+        t, estimate = counts.t, np.maximum.accumulate(counts.estimate)
+        moved = np.interp(t * np.exp(blur), t, estimate) - np.interp(t / np.exp(blur), t, estimate)
         first = max(int(np.searchsorted(counts.band[0, 1], 1)) - 1, 0)  # the last with none below
-        kept = np.arange(first, len(t))
-        if len(kept) > most:
-            progress = np.append(0, importance(estimate, estimate[-1] + 1).cumsum())
-            kept = np.unique(np.searchsorted(progress, np.linspace(0, progress[-1], most)).clip(first))
-        lowest = kept[np.argmax(errors[kept] < 1 + estimate[kept] / 2)]
+        kept = np.flatnonzero((np.arange(len(t)) >= first) & (counts.error < 2 + estimate / 3))
+        if most and len(kept) > most:
+            progress = np.append(0, importance(estimate[kept], estimate[-1] + 1).cumsum())
+            kept = kept[np.unique(np.searchsorted(progress, np.linspace(0, progress[-1], most)))]
+        t, own, shared = t[kept], counts.error[kept] + LEAST_ERROR, moved[kept] / 3
+        shared = np.hypot(shared, own) if most else shared
+        correlation = np.exp(-abs(np.log(t / t[:, None])) / SHARED_OVER)
+        covariance = np.diag(own**2) + np.outer(shared, shared) * correlation
+        lowest = (t[0], estimate[kept[0]]) if len(kept) else ()
+        sharp = t[: 0 if most else None]
         return cls(
-            lambda x: 1.0 * (x <= t[kept, None]),
+            lambda x: 1.0 * (x <= t[:, None]),
             counts.estimate[kept],
-            np.diag(errors[kept] ** 2),
-            t[kept],
-            t[lowest],
-            estimate[lowest],
+            covariance,
+            t,
+            *lowest,
+            sharp=sharp,
         )
 
     def without_zeros(self, n_zero: int) -> "Measurement":

@@ -3,8 +3,6 @@
 import numpy as np
 
 from kforest._support.blas import load_scipy_solvers
-from kforest._support.options import normal_quantile
-from kforest._support.typing import FloatArray
 from kforest.reconstruction.counting import CONFIDENCES, Counts
 from kforest.reconstruction.markov import bound_masses
 from kforest.reconstruction.maxent import maxent_mass

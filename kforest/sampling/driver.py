@@ -9,8 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kforest._support.typing import Seed
 from kforest._kernels.graph import CompiledGraph
+from kforest._support.typing import Seed
 from kforest.sampling.parallel import BATCH_STEPS, Workers
 
 T = TypeVar("T")
@@ -27,6 +27,7 @@ def start_sampling(
     max_batch: int = 64,
     head_start: bool = False,
     replicas: int | None = None,
+    held: int = 1,
 ) -> Callable[[], T]:
     """Start `sample(graph, keys)` on batches of keys. Return a call that waits for their sum.
 
@@ -41,7 +42,7 @@ def start_sampling(
     )
     if isinstance(graph, CompiledGraph):
         graph.prepare_arrows()  # once, rather than in each thread
-    run = partial(workers.run, forests_held=replicas or 1, head_start=head_start)
+    run = partial(workers.run, forests_held=replicas or held, head_start=head_start)
     results = run(graph, tasks, len(starts), n_samples * steps_each)
     return partial(reduce, add, results)
 

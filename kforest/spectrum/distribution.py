@@ -207,7 +207,9 @@ class Distribution:
         upper = np.clip(self.bounds[1] + margin, self.counts, self._n_estimated)
         return lower, np.minimum.accumulate(upper[::-1])[::-1]
 
-    def _band_between_knots(self, t: FloatArray, confidence: float) -> tuple[FloatArray, FloatArray]:
+    def _band_between_knots(
+        self, t: FloatArray, confidence: float
+    ) -> tuple[FloatArray, FloatArray]:
         """The count is monotone, and nothing more is known. Zero is always an atom."""
         lower, upper = self._band_at_knots(confidence)
         below = np.append(0, lower)[np.searchsorted(self.knots, t, side="right")]

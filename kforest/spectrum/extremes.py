@@ -34,7 +34,10 @@ def extreme_spectra(spectrum: D, confidence: float) -> Iterator[D]:
     # The eigenvalues of a group of ranks share their interval.
     ends = np.unique(np.r_[0, lower, upper, spectrum.counts[-1]])
     knots = np.r_[0, spectrum.knots, spectrum.knots[-1]].clip(LEAST_POSITIVE)
-    least, most = knots[np.searchsorted(upper, ends[1:])], knots[np.searchsorted(lower, ends[1:]) + 1]
+    least, most = (
+        knots[np.searchsorted(upper, ends[1:])],
+        knots[np.searchsorted(lower, ends[1:]) + 1],
+    )
     times = np.append(spectrum.multiplicities, np.diff(ends))
     exact = type(spectrum)(atoms=[0], multiplicities=[1], laplacian=spectrum.laplacian)  # type: ignore[arg-type]
 

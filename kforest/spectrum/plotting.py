@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._support.optional import require
+from kforest._support.options import vector, whole
 from kforest._support.typing import FloatArray
 from kforest.spectrum.distribution import Distribution
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 _N_MARKED = 3
+_SPECTRUM = "kforest-spectrum"  # marks the curve or histogram that stands for a spectrum
 
 
 def plot_spectrum(
@@ -30,20 +33,20 @@ def plot_spectrum(
     """The work of `Spectrum.plot`."""
     if kind not in ("cdf", "density"):
         raise ValueError(f"kind must be 'cdf' or 'density', not {kind!r}")
-    if exact is not None and not isinstance(exact, type(spectrum)):
+    if exact is not None and not isinstance(exact, Distribution):
         raise TypeError(f"exact must be a Spectrum, such as exact_spectrum(graph), not {exact!r}")
     ax = axes_or_new(ax)
     start, stop = _span([spectrum] if exact is None else [spectrum, exact], log)
+    style = {"label": spectrum.method if label is None else label, "color": color}
     if kind == "cdf":
-        _draw_cdf(ax, spectrum, _grid(start, stop, log))
+        artist = _draw_cdf(ax, spectrum, _grid(start, stop, log), style)
         if exact is not None:
             draw_exact_cdf(ax, exact, start, stop, log=log)
         label_cdf_axes(ax, spectrum.n_nodes, log=log)
     else:
-        n_bins = int(np.clip(2 * np.sqrt(spectrum.n_nodes), 20, 120))
-        edges = _grid(start, stop, log, n_bins + 1)
+        edges = _edges(bins, spectrum.n_nodes, start, stop, log)
         heights = _histogram(spectrum, edges)
-        ax.stairs(heights, edges, fill=True, alpha=0.6, label=spectrum.method)
+        artist = ax.stairs(heights, edges, fill=True, alpha=0.6, **style)
         _mark_atoms(ax, spectrum, edges, heights)
         if exact is not None:
             ax.stairs(_histogram(exact, edges), edges, color="black", linewidth=0.8, label="exact")
@@ -52,13 +55,39 @@ def plot_spectrum(
         ax.margins(y=0.12)
     if log and start < spectrum.q_min < stop:
         ax.axvline(spectrum.q_min, color="gray", linestyle=":", label="q_min")
-    legend = ax.legend(
-        loc="upper right" if kind == "density" else "best" if log else "lower right",
-        fontsize="small",
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)  # a loaded spectrum's method is any text
+    _legend(ax, artist, "upper right" if kind == "density" else "best" if log else "lower right")
     return ax
+
+
+def _legend(ax: Axes, newest: Artist, place: Any) -> None:
+    """List each spectrum, and what several share only once. A user's label is any text at all."""
+    newest.set_gid(_SPECTRUM)
+    handles, labels = ax.get_legend_handles_labels()
+    shared = {
+        text: each
+        for text, each in zip(labels, handles, strict=True)
+        if each.get_gid() != _SPECTRUM
+    }
+    own = [
+        (str(each.get_label()), each) for each in ax.get_children() if each.get_gid() == _SPECTRUM
+    ]
+    texts, artists = zip(*own, *shared.items(), strict=True)
+    legend = ax.legend(artists, ["-"] * len(texts), loc=place, fontsize="small")
+    for entry, text in zip(legend.get_texts(), texts, strict=True):
+        entry.set(text=text, parse_math=False, usetex=False)
+
+
+def _edges(
+    bins: int | ArrayLike | None, n: int, start: float, stop: float, log: bool
+) -> FloatArray:
+    if bins is None:
+        bins = int(np.clip(2 * np.sqrt(n), 20, 120))
+    if np.ndim(bins) == 0:
+        return _grid(start, stop, log, whole("bins", bins) + 1)  # type: ignore[arg-type]
+    edges = vector("bins", bins)
+    if len(edges) < 2 or not np.all(np.diff(edges) > 0) or not np.isfinite(edges).all():
+        raise ValueError("bins must be a number of bins, or two or more finite edges that ascend")
+    return edges
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -94,24 +123,26 @@ def _span(spectra: list[Distribution], log: bool) -> tuple[float, float]:
     return min(first or stop for first in firsts) / 1.5, 1.2 * stop
 
 
-def _draw_cdf(ax: Axes, spectrum: Distribution, t: FloatArray) -> None:
-    (line,) = ax.plot(t, spectrum.cdf(t), linewidth=2, label=spectrum.method)
+def _draw_cdf(ax: Axes, spectrum: Distribution, t: FloatArray, style: dict[str, Any]) -> Artist:
+    (line,) = ax.plot(t, spectrum.cdf(t), linewidth=2, **style)
     if len(spectrum.knots):
         lower, upper = spectrum.cdf_interval(t)
         color = line.get_color()
         ax.fill_between(t, lower, upper, color=color, alpha=0.25, linewidth=0, label="95% interval")
+    return line
 
 
 def _histogram(spectrum: Distribution, edges: FloatArray) -> FloatArray:
-    # Zeros belong to the first bin when it starts at zero.
-    fractions = np.where(edges > 0, spectrum.cdf(edges), 0.0)
+    fractions = spectrum.cdf(edges)
+    fractions[0] -= spectrum.count(edges[0], edges[0]) / spectrum.n_nodes  # the first bin is closed
     return np.diff(fractions) / np.diff(edges)
 
 
 def _mark_atoms(ax: Axes, spectrum: Distribution, edges: FloatArray, heights: FloatArray) -> None:
     """Write their multiplicity above the few eigenvalues that make a visible peak."""
     atoms, times = spectrum.atoms, spectrum.multiplicities
-    heavy = np.flatnonzero((times > max(1, 0.01 * spectrum.n_nodes)) & (atoms >= edges[0]))
+    is_shown = (edges[0] <= atoms) & (atoms <= edges[-1])
+    heavy = np.flatnonzero((times > max(1, 0.01 * spectrum.n_nodes)) & is_shown)
     marked: list[int] = []
     for i in heavy[np.argsort(-times[heavy])][:_N_MARKED]:
         column = max(int(np.searchsorted(edges, atoms[i])) - 1, 0)

@@ -36,4 +36,6 @@ def _sum(parts: Sequence[Spectrum]) -> Spectrum:
     band = np.sum(bands, axis=0).repeat(2, axis=2)
     band[:, 0, ::2] = np.pad(band[:, 0, :-2:2], [(0, 0), (1, 0)])
     bounds, stderr = linear_band(band)
-    return replace(parts[0], knots=t.repeat(2), counts=np.ravel(counts), bounds=bounds, stderr=stderr)
+    return replace(
+        parts[0], knots=t.repeat(2), counts=np.ravel(counts), bounds=bounds, stderr=stderr
+    )
