@@ -14,9 +14,8 @@ from strategies import laplacians, weighted_graphs
 import kforest as kf
 from kforest._kernels.stacks import Stacks, TooManySteps
 from kforest.analysis import exact
-from kforest.sampling import limits
+from kforest.sampling import limits, steps
 from kforest.sampling.limits import MAX_EXPECTED_STEPS, check_tree_cost, checked_q, null_space_cost
-from kforest.sampling.traps import forest_traps, tree_steps
 
 KARATE = kf.as_graph(nx.karate_club_graph())
 small_q = st.floats(-6, 1).map(lambda exponent: 10**exponent)
@@ -49,6 +48,11 @@ def stiff_graphs(draw, connected=False):
     rng = np.random.default_rng(draw(st.integers(0, 1000)))
     weights *= rng.lognormal(0, draw(st.sampled_from([0, 1, 3])), weights.shape)
     return weights + weights.T
+
+
+def rooted(matrix, root):
+    operator = kf.as_graph(matrix).operator
+    return operator.restricted(np.arange(operator.n_nodes) != root)
 
 
 def expected_steps(graph, q):
@@ -98,12 +102,12 @@ def test_a_refusal_names_the_smallest_q_that_is_accepted(matrix, laplacian, q, n
 
 def test_the_suggested_q_costs_about_the_limit():
     graph = kf.as_graph(path(500))
-    steps = 10**7 * expected_steps(graph, suggestion(graph, 1e-9, 10**7))
-    assert 0.9 < steps / MAX_EXPECTED_STEPS < 4
+    expected = 10**7 * expected_steps(graph, suggestion(graph, 1e-9, 10**7))
+    assert 0.9 < expected / MAX_EXPECTED_STEPS < 4
 
 
-def test_ordinary_small_q_needs_no_search_for_traps(monkeypatch):
-    monkeypatch.delattr(limits, "forest_traps")
+def test_ordinary_small_q_needs_no_lower_bounds(monkeypatch):
+    monkeypatch.delattr(steps, "forest_bounds")
     assert checked_q(kf.as_graph(torus(300)).operator, 1e-4, 1600) == 1e-4
     monkeypatch.delattr(limits, "_is_quick")
     assert checked_q(kf.as_graph(with_edge(torus(300), 1e-30)).operator, 1e-7) == 1e-7
@@ -116,25 +120,25 @@ def test_without_edges_any_q_will_do():
 @given(stiff_graphs(), laplacians, small_q, budgets)
 def test_the_bounds_hold(weights, laplacian, q, budget):
     graph = kf.as_graph(weights, laplacian=laplacian)
-    steps = expected_steps(graph, q)
-    assert null_space_cost(graph.operator) / q <= steps * (1 + 1e-4)
-    with np.errstate(divide="ignore"):
-        assert max(traps.steps(q) for traps in forest_traps(graph.operator, budget)) <= steps * (
-            1 + 1e-4
-        )
-    if steps > 0:
-        assert not limits._upper_bound_fits(graph.operator, q, 0.999 * steps)
+    expected = expected_steps(graph, q)
+    assert null_space_cost(graph.operator) / q <= expected * (1 + 1e-4)
+    if expected > 0:
+        with np.errstate(divide="ignore"):
+            least = max(bound.steps(q) for bound in steps.forest_bounds(graph.operator, budget))
+        assert least <= expected * (1 + 1e-4)
+        assert not steps.forest_fits(graph.operator, q, 0.999 * expected)
 
 
 @given(stiff_graphs(connected=True), budgets, st.data())
-def test_the_bound_for_trees_holds(weights, budget, data):
-    graph = kf.as_graph(weights)
-    root = data.draw(st.integers(0, graph.n_nodes - 1))
-    others = np.arange(graph.n_nodes) != root
-    grounded = (np.diag(graph.degrees) - weights)[np.ix_(others, others)]
-    steps = np.linalg.inv(grounded).diagonal() @ graph.degrees[others]
+def test_the_bounds_for_trees_hold(weights, budget, data):
+    operator = rooted(weights, data.draw(st.integers(0, len(weights) - 1)))
+    others = operator.active
+    grounded = (np.diag(operator.degrees) - weights)[np.ix_(others, others)]
+    expected = np.linalg.inv(grounded).diagonal() @ operator.degrees[others]
     with np.errstate(divide="ignore"):
-        assert tree_steps(graph.operator, root, budget) <= steps * (1 + 1e-4)
+        least = max(bound.steps(0) for bound in steps.tree_bounds(operator, budget))
+    assert least <= expected * (1 + 1e-4)
+    assert not steps.tree_fits(operator, 0.999 * expected)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +147,7 @@ def test_the_bound_for_trees_holds(weights, budget, data):
 )
 def test_trees_that_trap_a_walk_are_refused(matrix, root, n_trees):
     with pytest.raises(ValueError, match="trap a random walk"):
-        check_tree_cost(kf.as_graph(matrix).operator, root, n_trees)
+        check_tree_cost(rooted(matrix, root), n_trees)
 
 
 @pytest.mark.parametrize(
@@ -151,7 +155,22 @@ def test_trees_that_trap_a_walk_are_refused(matrix, root, n_trees):
     [(with_edge(torus(30), 1e15), 5, 1), (path(100_000), 0, 1), (np.zeros((1, 1)), 0, 1)],
 )
 def test_affordable_trees_are_accepted(matrix, root, n_trees):
-    assert check_tree_cost(kf.as_graph(matrix).operator, root, n_trees) is None
+    assert check_tree_cost(rooted(matrix, root), n_trees) is None
+
+
+def test_accepting_one_tree_does_not_accept_many():
+    operator = rooted(path(100_000), 0)
+    check_tree_cost(operator, 1)
+    with pytest.raises(ValueError, match="100 spanning trees"):
+        check_tree_cost(operator, 100)
+
+
+def test_a_heavy_edge_is_found_below_many_heavier_ones():
+    matrix = with_edge(torus(30), 1e15, x=100)
+    for x in range(10):  # a path from the root, which holds no walk
+        matrix = with_edge(matrix, 10.0 ** (250 - 20 * x), x)
+    with pytest.raises(ValueError, match="trap a random walk"):
+        check_tree_cost(rooted(matrix, 0), 1)
 
 
 def test_the_kernel_stops_a_forest_that_passes_its_limit():

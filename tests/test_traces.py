@@ -94,7 +94,7 @@ def test_weights_from_few_samples_add_no_bias(estimator, data, q, n_samples, see
 @settings(max_examples=5)
 @given(weighted_graphs(4, connected=True), laplacians, st.floats(0.2, 1), seeds)
 def test_standard_errors_are_calibrated(estimator, matrix, laplacian, q, seed):
-    matrix[0, 1:4] = matrix[1:4, 0] = matrix[1, 2] = matrix[2, 1] = 1  # so it is no tree
+    matrix[:4, :4] = 1 - np.eye(4)  # so it is not series-parallel
     graph = as_graph(matrix, laplacian=laplacian)
     errors, stderrs = repeated(estimator, graph, q, 300, seed, n_samples=400)
     assert is_calibrated(errors, stderrs)
@@ -177,6 +177,16 @@ def test_a_tree_is_its_own_only_spanning_tree():
     result = log_spanning_trees(tree)
     assert (result.value, result.stderr) == (pytest.approx(np.log(6)), 0)
     assert log_spanning_trees(np.zeros((1, 1))).value == 0
+
+
+def test_the_count_of_a_reduced_graph_finds_the_truth():
+    graph = nx.grid_2d_graph(5, 5)
+    for edge in list(graph.edges):
+        nx.add_path(graph, [edge[0], (edge, 0), (edge, 1), edge[1]], weight=3)
+    result = log_spanning_trees(graph, n_samples=2000, rng=0)
+    truth = exact_log_trees(as_graph(graph))
+    assert within_error(result.value, result.stderr, truth)
+    assert not within_error(result.value, result.stderr, truth + 0.5)
 
 
 def test_a_disconnected_graph_has_no_spanning_tree():

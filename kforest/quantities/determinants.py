@@ -5,6 +5,7 @@ comes back to x before it stops or meets the nodes that were settled before x.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,8 @@ from kforest._support.typing import Seed
 from kforest.graph import Operator
 from kforest.quantities.result import Estimate
 from kforest.quantities.sequential import STEP_BUDGET, Halves, Run
-from kforest.sampling.tree import TREE_Q, rooted
+from kforest.sampling.core import core_of
+from kforest.sampling.limits import TREE_Q, check_tree_cost
 from kforest.sources import borrow_graph
 
 
@@ -76,8 +78,9 @@ def log_spanning_trees(
 ) -> Estimate:
     """Estimate the logarithm of the number of spanning trees, or with weights of Σ_T Π_(e∈T) w(e).
 
-    By Kirchhoff's theorem that number is the determinant of D − W without one row and column,
-    which is estimated as in `logdet`. The graph's kind of Laplacian plays no part.
+    By Kirchhoff's theorem that number is the determinant of D − W without one row and column.
+    Nodes with one or two neighbours are reduced away exactly, and what is left is estimated as in
+    `logdet`. The graph's kind of Laplacian plays no part.
 
     Parameters
     ----------
@@ -91,7 +94,8 @@ def log_spanning_trees(
     Returns
     -------
     Estimate
-        Its `converged` says whether `rtol` was met. It is exact if the graph is a tree.
+        Its `converged` says whether `rtol` was met. It is exact if the graph is series-parallel,
+        as trees, rings and ladders are.
 
     Examples
     --------
@@ -102,15 +106,18 @@ def log_spanning_trees(
     18.4
     """
     run = Run(n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps, least_scale=1)
-    prepared = borrow_graph(graph)
-    if prepared.n_edges == prepared.n_nodes - 1 and prepared.n_components == 1:
-        return Estimate(float(np.log(prepared.adjacency.data).sum() / 2), 0.0, 0, True)
+    core = core_of(borrow_graph(graph))
+    if not core.operator.n_edges:
+        return Estimate(core.log_factor, 0.0, 0, True)
+    check_tree_cost(core.operator, run.n_samples or 1)
+    log_degrees = float(np.log(core.operator.degrees[core.operator.active]).sum())
     with run:
-        return run.estimate(rooted(prepared, run.n_samples or 1), TREE_Q, tally_returns, _read)
+        read = partial(_read, offset=core.log_factor + log_degrees)
+        return run.estimate(core.operator, TREE_Q, tally_returns, read)
 
 
-def _read(halves: Halves, operator: Operator, q: float) -> tuple[float, float]:
+def _read(halves: Halves, operator: Operator, q: float, offset: float = 0) -> tuple[float, float]:
     """The variance allows for one return that no sample showed, so it is never 0 by chance."""
     n, (harmonic, variance) = int(halves.sizes.sum()), halves.sums.sum(axis=0)
-    log_diagonal = float(np.log(q + operator.diagonal[operator.active]).sum())
+    log_diagonal = offset + float(np.log(q + operator.diagonal[operator.active]).sum())
     return log_diagonal - float(harmonic) / n, (operator.n_edges > 0) * math.sqrt(variance + 1) / n

@@ -30,7 +30,8 @@ class Forest:
     root : ndarray
         The root of each node's tree.
     n_arrows : int
-        S_q, the number of stack items read, stops included.
+        S_q, the number of stack items read, stops included. For a spanning tree, one for each node
+        and one for each item popped on what the reductions left of the graph.
     nodes : sequence
         The graph's labels.
     """
@@ -92,11 +93,14 @@ def sample_forest(graph: object, q: float, *, rng: Seed = None) -> Forest:
     True
     """
     prepared = borrow_graph(graph)
-    return draw_forest(prepared.operator, checked_q(prepared.operator, q), rng, prepared.nodes)
+    q = checked_q(prepared.operator, q)
+    parent, root, n_popped = pop_cycles(prepared.operator, q, draw_key(rng))
+    return Forest(q, parent, root, len(root) + n_popped, prepared.nodes)
 
 
-def draw_forest(operator: Operator, q: float, rng: Seed, nodes: Sequence[Hashable]) -> Forest:
+def pop_cycles(operator: Operator, q: float, key: int) -> tuple[NodeArray, NodeArray, int]:
+    """Return the parents and roots that the stacks `key` leave, and the number of items popped."""
     stacks = Stacks(operator.compiled, MAX_STEPS)
-    stacks.sample(draw_key(rng), q)
+    stacks.sample(key, q)
     parent, root, _ = stacks.arrays
-    return Forest(q, parent, root, len(root) + stacks.n_popped, nodes)
+    return parent, root, stacks.n_popped

@@ -5,29 +5,32 @@ expected steps accept nearly every call, a short trial forest most others, and o
 refuses. What slips between them meets `MAX_STEPS` in the kernel.
 """
 
-import math
+import sys
 from bisect import bisect_left
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.stacks import Stacks, TooManySteps
 from kforest._support.options import positive
-from kforest._support.typing import FloatArray, NodeArray
 from kforest.graph import Operator
-from kforest.sampling.traps import Traps, forest_traps, lightest_weight, pieces, tree_steps
+from kforest.sampling import steps
 
 MAX_EXPECTED_STEPS = 10**11  # of all the forests of one call: some tens of minutes on one core
 MAX_STEPS = 10 * MAX_EXPECTED_STEPS  # of one forest, with room for bad luck
 MAX_VISITS = 10**13  # to a node of a forest at a value of q, which is far cheaper than a step
+TREE_Q = sys.float_info.min  # so small that only an inactive node stops
 
-_TRIAL_STEPS_PER_NODE = 32
+_TRIAL_STEPS_PER_NODE = 32  # about as long as the lower bounds take
+_TRIAL_SHARE = 1 / 4  # of the budget, since one forest may be quicker than the mean
 _TRIAL_KEY = 0x6A09E667F3BCC908  # any but 0, whose first item is a stop at nearly every q
+
+_trees_accepted: WeakKeyDictionary[Operator, int] = WeakKeyDictionary()
 
 
 def null_space_cost(operator: Operator) -> float:
     """Return c such that the zero eigenvalues alone make a forest take about c / q steps."""
-    return _sum_of_means(operator.components, operator.diagonal)
+    return steps.null_space_steps(operator, operator.components)
 
 
 def checked_q(
@@ -49,43 +52,37 @@ def checked_q(
     """
     _check_visits(operator, n_forests, n_values)
     q, budget = positive("q", q), limit / n_forests
-    if (
-        operator.mean_eigenvalue * operator.n_nodes <= q * budget
-        or _upper_bound_fits(operator, q, budget)
-        or _is_quick(operator.compiled, q, budget)
-    ):
+    if steps.forest_fits(operator, q, budget) or _is_quick(operator, q, budget):
         return q
     with np.errstate(all="ignore"):  # infinite resistances and steps are meant
-        families = [traps for traps in forest_traps(operator, budget) if traps.steps(q) > budget]
-        if not families:
+        bounds = [each for each in steps.forest_bounds(operator, budget) if each.steps(q) > budget]
+        if not bounds:
             return q
-        steps = max(traps.steps(q) for traps in families)
-        smallest = _smallest_q(families, budget)
+        excess = _excess(max(each.steps(q) for each in bounds), n_forests, "forest", limit)
+        smallest = _smallest_q(bounds, budget)
     raise ValueError(
-        f"q = {q:g} is too small for this graph: {_excess(steps, n_forests, 'forest', limit)}. "
+        f"q = {q:g} is too small for this graph: {excess}. "
         f"The smallest q that would do is {smallest:g}"
     )
 
 
-def check_tree_cost(operator: Operator, root: int, n_forests: int = 1) -> None:
-    """Refuse spanning trees of a connected graph that are expected to take over 10¹¹ steps.
-
-    A tree takes Σ_x w(x) R(x, root) steps on average, where R is the effective resistance.
-    """
-    _check_visits(operator, n_forests, 1)
-    budget = MAX_EXPECTED_STEPS / n_forests
-    if float(operator.degrees.sum()) / budget * operator.n_nodes <= lightest_weight(operator):
+def check_tree_cost(operator: Operator, n_trees: int) -> None:
+    """Refuse spanning trees that are expected to take over 10¹¹ steps. The root is not active."""
+    if n_trees <= _trees_accepted.get(operator, 0):
         return
-    rooted = operator.restricted(np.arange(operator.n_nodes) != root)
-    if _is_quick(rooted.compiled, math.ulp(0), budget):
-        return
-    with np.errstate(all="ignore"):
-        steps = tree_steps(operator, root, budget)
-    if steps > budget:
-        raise ValueError(
-            f"{_excess(steps, n_forests, 'spanning tree', MAX_EXPECTED_STEPS)}: this graph has "
-            "long paths, or heavy edges among light ones, that trap a random walk"
-        )
+    _check_visits(operator, n_trees, 1)
+    budget = MAX_EXPECTED_STEPS / n_trees
+    if not (steps.tree_fits(operator, budget) or _is_quick(operator, TREE_Q, budget)):
+        with np.errstate(all="ignore"):
+            bounds = (each.steps(0) for each in steps.tree_bounds(operator, budget))
+            least = next((each for each in bounds if each > budget), None)
+        if least:
+            raise ValueError(
+                f"{_excess(least, n_trees, 'spanning tree', MAX_EXPECTED_STEPS)}: even after "
+                "series and parallel reductions, this graph has long narrow parts, or heavy edges "
+                "among light ones, that trap a random walk"
+            )
+    _trees_accepted[operator] = n_trees
 
 
 def _check_visits(operator: Operator, n_forests: int, n_values: int) -> None:
@@ -96,48 +93,29 @@ def _check_visits(operator: Operator, n_forests: int, n_values: int) -> None:
         )
 
 
-def _upper_bound_fits(operator: Operator, q: float, budget: float) -> bool:
-    """Whether an upper bound is within the budget, with half of it for each of its two terms.
-
-    Cutting edges only raises G = (q m + D − W)⁻¹. In a piece P whose edges weigh at least t and
-    whose masses are at least m, the end of a path is worst: G(x, x) ≤ √(2 / q m t) + 1 / q m(P).
-    """
-    scale = 2 * float(operator.degrees.sum()) / budget * math.sqrt(2 / q)
-    # Within a piece, m is at least the least mass, and at least t over the largest diagonal entry.
-    least_mass = float(operator.masses.min())
-    threshold = min(scale * scale / least_mass, scale * math.sqrt(operator.upper_edge / 2))
-    return _sum_of_means(pieces(operator, threshold), operator.diagonal) <= q * budget / 2
-
-
-def _sum_of_means(labels: NodeArray, values: FloatArray) -> float:
-    if not labels.any():
-        return float(values.mean())
-    return float((np.bincount(labels, values) / np.bincount(labels)).sum())
-
-
-def _is_quick(compiled: CompiledGraph, q: float, budget: float) -> bool:
-    """Whether one fixed forest ends well within the budget. It costs less than seeking traps."""
-    stacks = Stacks(compiled, int(min(budget / 4, _TRIAL_STEPS_PER_NODE * compiled.n_nodes)))
+def _is_quick(operator: Operator, q: float, budget: float) -> bool:
+    """Whether one fixed forest ends well within the budget."""
+    allowed = min(_TRIAL_SHARE * budget, _TRIAL_STEPS_PER_NODE * operator.n_nodes)
     try:
-        stacks.sample(_TRIAL_KEY, q)
+        Stacks(operator.compiled, int(allowed)).sample(_TRIAL_KEY, q)
     except TooManySteps:
         return False
     return True
 
 
-def _smallest_q(families: list[Traps], budget: float) -> float:
-    """Search the numbers of two digits, so that the one that is printed is the one tested."""
+def _smallest_q(bounds: list[steps.LowerBound], budget: float) -> float:
+    """Search the floats of two digits, so that the one that is printed is the one tested."""
+    digits, exponents = range(10, 100), range(-324, 307)
 
     def number(index: int) -> float:
-        exponent, digits = divmod(index, 90)
-        return float(f"{10 + digits}e{exponent - 324}")
+        return float(f"{digits[index % len(digits)]}e{exponents[index // len(digits)]}")
 
     def would_do(index: int) -> bool:
-        return all(traps.steps(number(index)) <= budget for traps in families)
+        return all(bound.steps(number(index)) <= budget for bound in bounds)
 
-    return number(bisect_left(range(90 * (324 + 307)), True, key=would_do))
+    return number(bisect_left(range(len(digits) * len(exponents) - 1), True, key=would_do))
 
 
-def _excess(steps: float, count: int, noun: str, limit: int) -> str:
+def _excess(each: float, count: int, noun: str, limit: int) -> str:
     subject = f"one {noun}" if count == 1 else f"{count:,} {noun}s"
-    return f"{subject} would take at least {steps * count:.2g} steps, and the limit is {limit:.0e}"
+    return f"{subject} would take at least {each * count:.2g} steps, and the limit is {limit:.0e}"

@@ -1,23 +1,21 @@
 """Spanning trees: forests in which one chosen node stops every walk, and no other stops any."""
 
-import sys
-from dataclasses import replace
-
 import numpy as np
 
 from kforest._support.typing import Seed
-from kforest.graph import Graph, Operator
-from kforest.sampling.forest import Forest, draw_forest
-from kforest.sampling.limits import check_tree_cost
+from kforest.sampling.core import core_of
+from kforest.sampling.driver import draw_key
+from kforest.sampling.forest import Forest, pop_cycles
+from kforest.sampling.limits import TREE_Q, check_tree_cost
 from kforest.sources import borrow_graph
-
-TREE_Q = sys.float_info.min  # so small that only an inactive node stops
 
 
 def sample_spanning_tree(graph: object, *, rng: Seed = None) -> Forest:
     """Draw a spanning tree T with probability proportional to Π_(e∈T) w(e), by Wilson's algorithm.
 
     Without weights, all trees are equally likely. The graph's kind of Laplacian plays no part.
+    Nodes with one or two neighbours are first reduced away, exactly, so a series-parallel graph
+    needs no walk whatever its weights. A prepared `Graph` is reduced only once.
 
     Parameters
     ----------
@@ -39,17 +37,11 @@ def sample_spanning_tree(graph: object, *, rng: Seed = None) -> Forest:
     (True, True)
     """
     prepared = borrow_graph(graph)
-    return replace(draw_forest(rooted(prepared, 1), TREE_Q, rng, prepared.nodes), q=0.0)
-
-
-def rooted(graph: Graph, n_trees: int) -> Operator:
-    """D − W without a root that walks find soon. Its forests at `TREE_Q` are trees."""
-    if graph.n_components > 1:
-        stranger = graph.nodes[int(np.argmax(graph.components > 0))]
-        raise ValueError(
-            f"a disconnected graph has no spanning tree: this one has {graph.n_components:,} "
-            f"components, and no path joins {graph.nodes[0]!r} to {stranger!r}"
-        )
-    root = int(graph.degrees.argmax())
-    check_tree_cost(graph.operator, root, n_trees)
-    return graph.operator.with_diagonal(graph.degrees).restricted(np.arange(graph.n_nodes) != root)
+    core, key = core_of(prepared), draw_key(rng)
+    check_tree_cost((core.capped or core).operator, 1)
+    parent, root, n_popped = (
+        core.capped.pop_cycles(key) if core.capped else pop_cycles(core.operator, TREE_Q, key)
+    )
+    if len(parent) < prepared.n_nodes:
+        parent, root = core.lift(parent, key), np.full(prepared.n_nodes, core.root, np.int32)
+    return Forest(0.0, parent, root, len(root) + n_popped, prepared.nodes)
