@@ -82,8 +82,7 @@ def _reduce(graph: Graph) -> Core:
     root = int(graph.degrees.argmax())
     scale = _scale_against_underflow(lightest_weight(graph.operator), graph.degrees[root])
     reducer = Reducer(graph.operator.compiled, scale)
-    # A root that can be removed may be joined to the rest by a light edge, which
-    # every walk would have to find.
+    # A root that can be removed may lie beyond a light edge, which the walks would have to find.
     if reducer.steps_saved * ENTRIES_PER_STEP < reducer.n_entries and not reducer.removes(root):
         del reducer  # and its memory
         return Core(_rooted(graph), root)
