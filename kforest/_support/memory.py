@@ -4,10 +4,12 @@ import contextlib
 import math
 import os
 import sys
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
 # Asking the system takes longer than a small call does, and this much is always there.
 _NEGLIGIBLE_BYTES = 2**24
+_MEMBERSHIPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def require_memory(n_bytes: float, purpose: str) -> None:
@@ -24,20 +26,35 @@ def has_memory(n_bytes: float) -> bool:
 
 
 def _memory_limit() -> float:
-    """The least of physical memory, a container's quota and the address space left."""
+    """The least of physical memory, the control groups' quotas and the address space left."""
     if sys.platform == "win32":  # Windows does not overcommit: the allocation itself fails at once
         return math.inf
     import resource
 
     page = os.sysconf("SC_PAGE_SIZE")
-    limits = [page * os.sysconf("SC_PHYS_PAGES"), _first_number("/sys/fs/cgroup/memory.max")]
+    limits = [page * os.sysconf("SC_PHYS_PAGES"), *_cgroup_quotas()]
     address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
     if address_space != resource.RLIM_INFINITY:
         limits.append(address_space - page * (_first_number("/proc/self/statm") or 0))
     return min(limit for limit in limits if limit is not None)
 
 
-def _first_number(path: str) -> int | None:
+def _cgroup_quotas() -> Iterator[int | None]:
+    """The quota of this process's control group and of each above it, in versions 1 and 2.
+
+    A container may see its own group at the top, and no folder for the path that it is told.
+    """
+    with contextlib.suppress(OSError):
+        for line in _MEMBERSHIPS.read_text(errors="surrogateescape").splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or "memory" in controllers.split(","):
+                name = "memory.limit_in_bytes" if controllers else "memory.max"
+                group = PurePosixPath(path.lstrip("/"))
+                for folder in group, *group.parents:
+                    yield _first_number(_CGROUPS / controllers / folder / name)
+
+
+def _first_number(path: str | Path) -> int | None:
     """The number that opens one of Linux's status files, if there is one."""
     with contextlib.suppress(OSError, ValueError):
         return int(Path(path).read_text().split()[0])
