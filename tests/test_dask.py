@@ -1,7 +1,9 @@
 """The same calls on a real Dask cluster of separate processes."""
 
+import contextlib
 import copyreg
 import os
+import signal
 import time
 from functools import partial
 
@@ -36,8 +38,13 @@ def client(cluster_client):
     cluster_client.wait_for_workers(2, timeout=60)
     with joblib.parallel_config(backend="dask"):
         yield cluster_client
-    left = cluster_client.run(lambda dask_worker: list(dask_worker.plugins))
-    assert not [name for names in left.values() for name in names if "kforest" in name]
+    assert plugins_left(cluster_client) == []
+
+
+def plugins_left(client):
+    left = list(client.run(lambda dask_worker: list(dask_worker.plugins)).values())
+    left.append(client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins)))
+    return [name for names in left for name in names if "kforest" in name]
 
 
 @pytest.fixture
@@ -122,3 +129,41 @@ def test_a_worker_lost_mid_run_changes_nothing(client, arrivals, tmp_path):
         after = set(workers.run(GRAPH.operator.compiled, [process_id] * 20, 20, 1))
     assert len(after - before) == len(before - after) == 1
     assert arrivals() == sorted(before | after)
+
+
+def test_the_options_of_dask_s_submit_are_passed_on(client):
+    with joblib.parallel_config(backend="dask", priority=5, fifo_timeout="1s", retries=1):
+        assert moments() == moments(n_jobs=1)
+
+
+def upset_first_arrival(monkeypatch, flag, upset):
+    """Call `upset` in the first worker that unpickles a compiled graph."""
+    monkeypatch.setitem(
+        copyreg.dispatch_table,
+        CompiledGraph,
+        lambda graph: (arrive_after, (flag, upset, *graph.__reduce__())),
+    )
+
+
+def arrive_after(flag, upset, build, arguments):
+    with contextlib.suppress(FileExistsError):
+        flag.touch(exist_ok=False)
+        upset()
+        time.sleep(0.5)  # so that the graph is still on its way when the caller reacts
+    return build(*arguments)
+
+
+def test_ctrl_c_while_the_graph_is_sent_leaves_nothing_behind(client, monkeypatch, tmp_path):
+    upset_first_arrival(
+        monkeypatch, tmp_path / "upset", partial(os.kill, os.getpid(), signal.SIGINT)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        moments()
+    assert plugins_left(client) == []
+
+
+def test_a_worker_lost_while_the_graph_is_sent_changes_nothing(client, monkeypatch, tmp_path):
+    upset_first_arrival(monkeypatch, tmp_path / "upset", partial(os._exit, 1))
+    assert moments() == moments(n_jobs=1)
+    assert (tmp_path / "upset").exists()
+    client.wait_for_workers(2, timeout=60)

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import ExitStack
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -21,6 +21,7 @@ from kforest._kernels.interrupt import Cancellation
 T = TypeVar("T")
 
 PARCEL_BYTES = 1 << 28  # Dask sends a plugin as one string, which must stay under 2 GiB
+_SENDINGS = 4  # each fails if a worker is lost meanwhile; so many in a row mean a broken cluster
 
 
 class Cluster:
@@ -28,7 +29,10 @@ class Cluster:
 
     def __init__(self, backend: Any, exits: ExitStack) -> None:
         self._client, self._exits = backend.client, exits
-        self._executor = self._client.get_executor(pure=False, **backend.submit_kwargs)
+        self._executor = self._client.get_executor()
+        self._options = backend.submit_kwargs | {"pure": False}
+        # Ctrl-C cannot reach this thread, so no removal overtakes a plugin that is on its way.
+        self._sender = exits.enter_context(ThreadPoolExecutor(1, thread_name_prefix="kforest"))
         self._hosts: dict[CompiledGraph, str] = {}
         exits.enter_context(backend.retrieval_context())  # a call from a worker frees its thread
 
@@ -39,14 +43,29 @@ class Cluster:
             parcels = [self._register(_Parcel(data[i : i + PARCEL_BYTES])) for i in starts]
             self._hosts[graph] = self._register(_Host(parcels))
             self._exits.callback(self._executor.shutdown, wait=False)
-        future: Future[T] = self._executor.submit(_run_kforest_task, self._hosts[graph], task)
+        future: Future[T] = self._executor.submit(
+            _run_kforest_task, self._hosts[graph], task, **self._options
+        )
         return future
 
     def _register(self, plugin: Any) -> str:
         name = f"kforest-{uuid4().hex}"
-        self._client.register_plugin(plugin, name=name)
-        self._exits.callback(self._client.unregister_worker_plugin, name)
+        self._exits.callback(self._sender.submit, self._remove, name)
+        self._sender.submit(self._send, plugin, name).result()
         return name
+
+    def _send(self, plugin: Any, name: str) -> None:
+        """If a worker is lost, only sending again tells when all the others have the plugin."""
+        for _ in range(_SENDINGS - 1):
+            with suppress(OSError):
+                self._client.register_plugin(plugin, name=name)
+                return
+        self._client.register_plugin(plugin, name=name)
+
+    def _remove(self, name: str) -> None:
+        # A worker may be lost, and a worker or the scheduler may never have received it.
+        with suppress(OSError, KeyError, ValueError):
+            self._client.unregister_worker_plugin(name)
 
 
 class _Parcel(WorkerPlugin):
@@ -64,8 +83,10 @@ class _Host(WorkerPlugin):
         self.cancellation = Cancellation()
 
     def setup(self, worker: Any) -> None:
-        pieces = (vars(worker.plugins[name]).pop("data") for name in self.parcels)
-        self.graph = pickle.loads(b"".join(pieces))
+        parcels = [vars(worker.plugins[name]) for name in self.parcels]
+        if "graph" not in parcels[0]:  # it is there if this plugin was sent twice
+            parcels[0]["graph"] = pickle.loads(b"".join(parcel.pop("data") for parcel in parcels))
+        self.graph = parcels[0]["graph"]
 
     def teardown(self, worker: Any) -> None:
         self.cancellation.requested = True
