@@ -2,13 +2,15 @@
 
 import argparse
 import contextlib
+import csv
 import io
 import json
 import os
+import re
 import secrets
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
@@ -33,10 +35,15 @@ _COLUMNS = {
     "exact_cdf": "exact",
 }
 # The library's advice, in the command's own terms.
-_FLAGS = {
+_FLAGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     "symmetrize='sum', 'mean' or 'max'": "--symmetrize sum, mean or max",
-    "weight='NAME'": "--weight NAME",
+    r"weight='(\w+)'": r"--weight \1",
+    r"weight=(\d+)": lambda position: f"--weight {int(position[1]) + 1}",
     "weight=None": "--unweighted",
+    r"ends=\(A, B\)": "--ends A,B",
+    "header=True": "--header",
+    "header=False": "--no-header",
+    "bipartite=True": "--bipartite",
 }
 
 
@@ -74,16 +81,24 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="an edge list; a Matrix Market, SciPy .npz, GML, GraphML or Pajek file; "
-        "or a name such as pygsp:Minnesota",
+        help="an edge list or a matrix as text; a Matrix Market, MATLAB, SciPy .npz, GML, GraphML, "
+        "GEXF, Pajek, KONECT, DIMACS, METIS or LGL file; or a name such as pygsp:Minnesota",
     )
     parser.add_argument("--version", action="version", version=f"kforest {__version__}")
 
     graph = parser.add_argument_group("reading the graph")
     add = graph.add_mutually_exclusive_group().add_argument
-    add("--weight", metavar="NAME", default="weight", help="the column or attribute of weights")
+    add(
+        "--weight",
+        metavar="NAME",
+        default="weight",
+        help="the weights' attribute, or their column's name or position from 1",
+    )
     add("--unweighted", action="store_true", help="ignore the weights")
     add = graph.add_argument
+    add("--ends", metavar="A,B", type=_pair, help="the two ends' columns, by name or position")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row is one")
+    add("--bipartite", action="store_true", help="the two ends are different kinds of node")
     add("--symmetrize", choices=get_args(Symmetrize), help="combine an edge's two directions")
     add("--laplacian", choices=get_args(Laplacian), help="default: combinatorial")
 
@@ -99,6 +114,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--output", metavar="FILE", type=Path, help="save the spectrum (.npz) or its CDF (.csv)")
     add("--json", action="store_true", help="print one JSON object instead of the summary")
     return parser
+
+
+def _pair(text: str) -> list[str]:
+    if len(columns := next(csv.reader([text], skipinitialspace=True), [])) != 2:
+        raise argparse.ArgumentTypeError(f"expected two columns, as in 2,3 or from,to: {text!r}")
+    return columns
 
 
 def _check_outputs(options: argparse.Namespace) -> None:
@@ -133,7 +154,13 @@ def _run(options: argparse.Namespace) -> str:
         raise ValueError("--jobs cannot be 0")
     weight = None if options.unweighted else options.weight
     graph = as_graph(
-        options.source, weight=weight, symmetrize=options.symmetrize, laplacian=options.laplacian
+        options.source,
+        weight=weight,
+        symmetrize=options.symmetrize,
+        laplacian=options.laplacian,
+        ends=options.ends,
+        header=options.header,
+        bipartite=options.bipartite,
     )
     # The exact one first: a graph that is too large for it is refused at once.
     start = time.perf_counter()
@@ -250,5 +277,5 @@ def _message(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}"
     message = str(error) or type(error).__name__
     for advice, flag in _FLAGS.items():
-        message = message.replace(advice, flag)
+        message = re.sub(f"(?<= ){advice}", flag, message)
     return message

@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 import kforest as kf
-from kforest.sources.streams import build
+from kforest.sources.files.streams import build
 
 REAL_FILES = Path(__file__).parents[2] / "shared" / "files"
 BANNER = "%%MatrixMarket matrix coordinate real general\n"

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kforest as kf
-from kforest.sources.edge_list import rows
+from kforest.sources.files import rows
 
 WEIGHTED = {("1", "2"): 0.5, ("2", "30"): 1500}
 UNWEIGHTED = dict.fromkeys(WEIGHTED, 1)

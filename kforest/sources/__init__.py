@@ -1,5 +1,6 @@
 """The one door through which anything becomes a Graph."""
 
+from collections.abc import Sequence
 from typing import Any, get_args
 
 import scipy.sparse as sp
@@ -7,8 +8,19 @@ import scipy.sparse as sp
 from kforest._support.typing import Laplacian, Symmetrize
 from kforest.graph import Graph
 from kforest.graph.canonical import check_symmetrize
-from kforest.sources import files, igraph, matrices, networkx, pygsp
-from kforest.sources.registry import find_reader, register_source
+from kforest.sources import (
+    files,
+    frames,
+    igraph,
+    libpysal,
+    matrices,
+    networkit,
+    networkx,
+    pygsp,
+    rustworkx,
+    torch,
+)
+from kforest.sources.registry import call_reader, read_source, register_source
 
 __all__ = ["as_graph", "borrow_graph", "register_source"]
 
@@ -16,9 +28,12 @@ __all__ = ["as_graph", "borrow_graph", "register_source"]
 def as_graph(
     source: Any,
     *,
-    weight: str | None = "weight",
+    weight: str | int | None = "weight",
     symmetrize: Symmetrize | None = None,
     laplacian: Laplacian | None = None,
+    ends: Sequence[str | int] | None = None,
+    header: bool | None = None,
+    bipartite: bool = False,
 ) -> Graph:
     """Read and validate a graph once, for any number of later calls.
 
@@ -27,19 +42,28 @@ def as_graph(
     Parameters
     ----------
     source : object
-        A networkx, igraph or PyGSP graph; a SciPy sparse matrix or a NumPy array, holding
-        weights or a Laplacian; a path; a name such as ``"pygsp:Minnesota"``; a `Graph`; or
-        anything added by `register_source`. It is never changed, and may change afterwards.
-    weight : str or None
-        The edge attribute or the file's column that holds the weights. A graph without the
-        default one is unweighted; any other name must exist. None ignores the weights.
+        A graph of networkx, igraph, PyGSP, rustworkx, NetworKit, PyTorch Geometric or libpysal; a
+        square matrix of weights, or a Laplacian; a data frame or a list of edges; a path; a name
+        such as ``"pygsp:Minnesota"``; a `Graph`; or anything added by `register_source`. It is
+        never changed, and may change afterwards.
+    weight : str, int or None
+        The edge attribute or the table's column that holds the weights. A graph without the
+        default one is unweighted; any other must exist. None ignores the weights.
     symmetrize : {"sum", "mean", "max"}, optional
         Replace the weights W of a directed source by W + Wᵀ, (W + Wᵀ)/2 or max(W, Wᵀ). Without
         it, asymmetry is an error. A matrix counts as directed, so "sum" doubles a symmetric
         one; a source that declares itself undirected is left as it is.
     laplacian : {"combinatorial", "normalized"}, optional
         Whether later calls study D − W or I − D^(−1/2) W D^(−1/2). The default is
-        "combinatorial", except that a `Graph` keeps the one it has.
+        "combinatorial", except that a `Graph` or a PyGSP graph keeps the one it has.
+    ends : pair of str or int, optional
+        The two columns of a table that hold the ends of each edge, by name or by position from 0.
+        By default they are found if there is no doubt.
+    header : bool, optional
+        Whether the first row of a file is a header or an edge. By default, as for `ends`.
+    bipartite : bool
+        Whether a table's two ends are different kinds of node, such as users and items, even
+        where their ids are equal. The nodes are then ``("left", id)`` and ``("right", id)``.
 
     Returns
     -------
@@ -52,19 +76,23 @@ def as_graph(
     >>> arcs = np.array([[0, 2, 0], [1, 0, 4], [0, 0, 0]])
     >>> kf.as_graph(arcs, symmetrize="sum").degrees
     array([3., 7., 4.])
+    >>> kf.as_graph([(1, 1), (1, 2), (2, 2)], bipartite=True).nodes
+    (('left', 1), ('left', 2), ('right', 1), ('right', 2))
     """
     check_symmetrize(symmetrize)
     if laplacian is not None and laplacian not in get_args(Laplacian):
         raise ValueError(f"laplacian must be 'combinatorial' or 'normalized', not {laplacian!r}")
-    if not isinstance(source, Graph):
-        graph = find_reader(source)(source, weight=weight, symmetrize=symmetrize)
-        if not isinstance(graph, Graph):
-            raise TypeError(f"a source's reader must return a Graph, not {type(graph).__name__}")
-    elif weight == "weight":
-        graph = source
+    if ends is not None and (isinstance(ends, str) or len(ends := tuple(ends)) != 2):
+        raise ValueError(f"ends must be a pair of columns, not {ends!r}")
+    if header not in (None, True, False) or type(header) is int:  # pandas' header=0 means True
+        raise ValueError(f"header must be True, False or None, not {header!r}")
+    for_tables = {"ends": ends, "header": header, "bipartite": bipartite or None}
+    options: dict[str, Any] = {name: x for name, x in for_tables.items() if x is not None}
+    options |= {"weight": weight, "symmetrize": symmetrize}
+    if isinstance(source, Graph):
+        graph = call_reader(_read_graph, source, **options)
     else:
-        graph = matrices.read(source.adjacency, weight=weight, symmetrize=None, nodes=source.nodes)
-        laplacian = laplacian or source.laplacian
+        graph = read_source(source, **options)
     if laplacian is None or laplacian == graph.laplacian:
         return graph
     return Graph(graph.adjacency, nodes=graph.nodes, laplacian=laplacian, borrow=True)
@@ -77,8 +105,22 @@ def borrow_graph(source: Any) -> Graph:
     return Graph(source, borrow=True) if sp.issparse(source) else as_graph(source)
 
 
+def _read_graph(graph: Graph, *, weight: object, symmetrize: Symmetrize | None) -> Graph:
+    if weight == "weight":
+        return graph
+    plain = matrices.read(graph.adjacency, weight=weight, symmetrize=None)
+    return Graph(plain.adjacency, nodes=graph.nodes, laplacian=graph.laplacian, borrow=True)
+
+
 register_source("paths", accepts=files.accepts, read=files.read)
 register_source("SciPy and NumPy matrices", accepts=matrices.accepts, read=matrices.read)
+register_source("lists of edges", accepts=frames.accepts_rows, read=frames.read_rows)
+register_source("pandas and polars", accepts=frames.accepts, read=frames.read)
+register_source("tensors", accepts=torch.accepts_tensor, read=torch.read_tensor)
+register_source("PyTorch Geometric", accepts=torch.accepts_data, read=torch.read_data)
+register_source("rustworkx", accepts=rustworkx.accepts, read=rustworkx.read)
+register_source("NetworKit", accepts=networkit.accepts, read=networkit.read)
+register_source("libpysal", accepts=libpysal.accepts, read=libpysal.read)
 register_source("networkx", accepts=networkx.accepts, read=networkx.read)
 register_source("igraph", accepts=igraph.accepts, read=igraph.read)
 register_source("PyGSP", accepts=pygsp.accepts, read=pygsp.read)

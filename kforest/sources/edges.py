@@ -3,28 +3,53 @@
 import struct
 import sys
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from kforest._kernels.edges import mirrored_rows
+from kforest._kernels.edges import look_up, mirrored_rows
 from kforest._support.typing import FloatArray, NodeArray, Symmetrize
 from kforest.graph import Graph
-from kforest.graph.canonical import assemble, check_size, check_weights, edge_name
+from kforest.graph.canonical import (
+    assemble,
+    asymmetry_message,
+    check_size,
+    check_weights,
+    edge_name,
+    unequal_pair,
+)
 
 
-def is_graph_of(module: str, source: object) -> bool:
-    """Whether `source` is a `module`.Graph. If it is, the module is already imported."""
-    graph_class = getattr(sys.modules.get(module), "Graph", None)
-    return graph_class is not None and isinstance(source, graph_class)
+class RowError(ValueError):
+    """A fault in one row of a table, which its reader knows how to point at."""
+
+    def __init__(self, row: int, fault: str) -> None:
+        super().__init__(fault)
+        self.row = row
 
 
-def missing_weight(weight: str, known: Iterable[object]) -> ValueError:
+def is_instance(source: object, *classes: str) -> bool:
+    """Whether `source` is of a class such as "igraph.Graph". If so, its module is imported."""
+    found = (
+        getattr(sys.modules.get(m), name, ()) for m, name in (c.rsplit(".", 1) for c in classes)
+    )
+    return isinstance(source, tuple(found))
+
+
+def missing_weight(weight: object, known: Iterable[object]) -> ValueError:
     """The error for a weight that was asked for by a name that no edge has."""
     names = ", ".join(sorted(map(repr, known))) or "none"
     return ValueError(f"no edge has the attribute {weight!r}; the edges' attributes are: {names}")
+
+
+def is_weighted(weight: object) -> bool:
+    """Whether to use the weights of a source that has only one kind, and no name for them."""
+    if weight not in (None, "weight"):
+        raise missing_weight(weight, ["weight"])
+    return weight is not None
 
 
 def as_weights(
@@ -39,33 +64,93 @@ def as_weights(
             return np.concatenate(
                 [as_weights(values[s], tails[s], heads[s], nodes) for s in halves]
             )
-        if tails[0] == heads[0]:
-            return np.zeros(1)
+        if tails[0] == heads[0]:  # refused only where a loop counts
+            return np.full(1, np.nan)
         raise ValueError(
             f"the edge {edge_name(tails[0], heads[0], nodes)} has weight {values[0]!r:.100}, "
             "which is not a real number within the range of float64"
         ) from None
 
 
+def attribute_weights(
+    edges: list[Any],
+    weight: Hashable,
+    tails: NDArray[Any],
+    heads: NDArray[Any],
+    nodes: Sequence[Hashable],
+) -> FloatArray | None:
+    """One attribute of each edge, or 1 where it is absent. None if no edge has the default one."""
+    if weight is not None and any(edges) and any(weight in edge for edge in edges):
+        return as_weights(look_up(edges, weight, 1.0), tails, heads, nodes)
+    if weight not in (None, "weight") and edges:
+        raise missing_weight(weight, set(chain.from_iterable(edges)))
+    return None
+
+
 def graph_from_edges(
     tails: NodeArray,
     heads: NodeArray,
-    weights: FloatArray,
+    weights: FloatArray | None,
     nodes: Sequence[Hashable],
     *,
     directed: bool,
     symmetrize: Symmetrize | None,
 ) -> Graph:
     """The graph with these edges, each listed once. `symmetrize` concerns only directed ones."""
-    check_size(len(nodes))
+    n = len(nodes)
+    check_size(n)
+    weights = np.ones(len(tails)) if weights is None else weights
     if not (proper := tails != heads).all():
         tails, heads, weights = tails[proper], heads[proper], weights[proper]
     # Before parallel edges add up, since a sum can hide a negative weight.
     check_weights(tails, heads, weights, nodes)
-    n = len(nodes)
     if directed:
         matrix = assemble(tails, heads, weights, n)
         return Graph(matrix, nodes=nodes, symmetrize=symmetrize, borrow=True)
     matrix = sp.csr_array(mirrored_rows(tails, heads, weights, n), shape=(n, n))
     matrix.sum_duplicates()
     return Graph(matrix, nodes=nodes, borrow=True)
+
+
+def graph_from_rows(
+    tails: NodeArray,
+    heads: NodeArray,
+    weights: FloatArray | None,
+    nodes: Sequence[Hashable],
+    symmetrize: Symmetrize | None,
+    *,
+    undirected: bool = False,
+) -> Graph:
+    """The graph of a list that may give an edge in one direction or in both.
+
+    Without weights, a pair is one edge however often it is listed. With weights, repeats add up,
+    and two equal directions are one edge. `symmetrize` reads the rows as arcs instead, unless
+    the list says that it is `undirected` and bears that out.
+    """
+    check_size(len(nodes))
+    proper = tails != heads
+    if weights is None:
+        arcs = assemble(tails, heads, proper, len(nodes))  # as booleans, repeats add up to True
+        return Graph((arcs + arcs.T).astype(np.float64), nodes=nodes, borrow=True)
+    check_rows(weights)
+    arcs = assemble(tails, heads, weights * proper, len(nodes))
+    if symmetrize is None or undirected:
+        reverse = arcs.T.tocsr()
+        pair = unequal_pair(arcs.multiply(reverse.astype(bool)))
+        if pair is None:
+            return Graph(arcs.maximum(reverse), nodes=nodes, borrow=True)
+        if symmetrize is None:
+            row = int(np.argmax((tails == pair[0]) & (heads == pair[1])))
+            raise RowError(row, asymmetry_message(arcs, *pair, nodes))
+    return Graph(arcs, nodes=nodes, symmetrize=symmetrize)
+
+
+def check_rows(weights: FloatArray) -> None:
+    """Refuse a negative, NaN or infinite weight, naming its row."""
+    if not (valid := (weights >= 0) & (weights < np.inf)).all():
+        row = int(valid.argmin())
+        raise RowError(
+            row,
+            f"the weight is {weights[row]:g}, and cannot be negative, NaN or infinite; "
+            "weight=None ignores the weights",
+        )

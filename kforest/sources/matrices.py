@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
 from kforest.graph.canonical import Labels, assemble, matrix_entries
-from kforest.sources.edges import missing_weight
+from kforest.sources.edges import is_weighted
 
 
 def accepts(source: object) -> bool:
@@ -16,12 +16,10 @@ def accepts(source: object) -> bool:
 
 
 def read(
-    matrix: Any, *, weight: str | None, symmetrize: Symmetrize | None, nodes: Labels = None
+    matrix: Any, *, weight: object, symmetrize: Symmetrize | None, nodes: Labels = None
 ) -> Graph:
-    if weight is None:
+    if not is_weighted(weight):
         rows, columns, values = matrix_entries(matrix)
         matrix = assemble(rows, columns, values.astype(np.float64), matrix.shape[0])
         matrix.data[:] = 1
-    elif weight != "weight":
-        raise missing_weight(weight, ["weight"])
     return Graph(matrix, nodes=nodes, symmetrize=symmetrize, borrow=weight is None)

@@ -1,18 +1,18 @@
 """networkx graphs, read straight from their adjacency dictionaries."""
 
-from itertools import chain, count
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from kforest._kernels.edges import look_up, unzip_rows
+from kforest._kernels.edges import unzip_rows
 from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
-from kforest.sources.edges import as_weights, graph_from_edges, is_graph_of, missing_weight
+from kforest.sources.edges import attribute_weights, graph_from_edges, is_instance
 
 
 def accepts(source: object) -> bool:
-    return is_graph_of("networkx", source)
+    return is_instance(source, "networkx.Graph")
 
 
 def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
@@ -24,10 +24,5 @@ def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Gr
         ends = np.repeat(ends, np.fromiter(map(len, edges), np.intp), axis=1)
         edges = [edge for parallel in edges for edge in parallel.values()]
     tails, heads = ends
-    if weight not in (None, "weight") and edges and not any(weight in edge for edge in edges):
-        raise missing_weight(str(weight), set(chain.from_iterable(edges)))
-    if weight is None or not any(edges):
-        weights = np.ones(len(edges))
-    else:
-        weights = as_weights(look_up(edges, weight, 1.0), tails, heads, nodes)
+    weights = attribute_weights(edges, weight, tails, heads, nodes)
     return graph_from_edges(tails, heads, weights, nodes, directed=directed, symmetrize=symmetrize)

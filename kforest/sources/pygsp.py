@@ -8,13 +8,14 @@ from kforest._support.optional import require
 from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
 from kforest.sources import matrices
-from kforest.sources.edges import is_graph_of
+from kforest.sources.edges import is_instance
 
 _PREFIX = "pygsp:"
+_SEED = 0  # a name stands for one graph, in every run
 
 
 def accepts(source: object) -> bool:
-    return is_graph_of("pygsp.graphs", source)
+    return is_instance(source, "pygsp.graphs.Graph")
 
 
 def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
@@ -29,7 +30,7 @@ def accepts_name(source: object) -> bool:
 
 def read_name(source: str, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
     graphs = require("pygsp.graphs")
-    builders = {
+    builders: dict[str, Any] = {
         name: builder
         for name, builder in inspect.getmembers(graphs, inspect.isclass)
         if issubclass(builder, graphs.Graph) and _needs_no_arguments(builder)
@@ -38,7 +39,8 @@ def read_name(source: str, *, weight: str | None, symmetrize: Symmetrize | None)
         if name.lower() == source.removeprefix(_PREFIX).lower():
             # PyGSP's use of SciPy is nothing that our caller could mend.
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
-                graph = builder()
+                is_random = "seed" in inspect.signature(builder).parameters
+                graph = builder(seed=_SEED) if is_random else builder()
             return read(graph, weight=weight, symmetrize=symmetrize)
     raise ValueError(f"there is no graph {source!r}; PyGSP has: {', '.join(builders)}")
 

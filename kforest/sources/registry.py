@@ -1,5 +1,6 @@
 """The list of graph sources, and the plugins that add to it."""
 
+import inspect
 import threading
 import warnings
 from collections.abc import Callable
@@ -34,7 +35,8 @@ def register_source(name: str, *, accepts: Callable[[Any], bool], read: Reader) 
         is asked first.
     read : callable
         ``read(source, *, weight, symmetrize)`` returns a `Graph`. It receives the options of
-        `as_graph`, and will often end by calling it on a simpler source.
+        `as_graph`, and will often end by calling it on a simpler source. ``ends``, ``header``
+        and ``bipartite`` are passed only when they are set, and refused if it does not take them.
 
     Notes
     -----
@@ -60,8 +62,25 @@ def register_source(name: str, *, accepts: Callable[[Any], bool], read: Reader) 
         _sources[name] = _Source(accepts, read)
 
 
-def find_reader(source: object) -> Reader:
-    """The reader of the latest registration that accepts `source`."""
+def read_source(source: object, **options: Any) -> Graph:
+    """Read `source` as the latest registration that accepts it does."""
+    graph = call_reader(_find_reader(source), source, **options)
+    if not isinstance(graph, Graph):
+        raise TypeError(f"a source's reader must return a Graph, not {type(graph).__name__}")
+    return graph
+
+
+def call_reader(read: Reader, source: object, **options: Any) -> Graph:
+    """Every reader takes `weight` and `symmetrize`. Refuse any other option that it does not."""
+    for name in sorted(options.keys() - {"weight", "symmetrize"}):
+        try:
+            inspect.signature(read).bind_partial(**{name: None})
+        except TypeError:
+            raise ValueError(f"the option {name} does not apply to this kind of source") from None
+    return read(source, **options)
+
+
+def _find_reader(source: object) -> Reader:
     with _lock:
         _load_plugins()
         sources = _sources.copy()

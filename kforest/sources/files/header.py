@@ -1,0 +1,184 @@
+"""Tell a table's titles and header from its edges, or refuse to guess."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kforest.sources.files.streams import LineError
+from kforest.sources.files.syntax import TITLE_ROWS, WHITESPACE, Syntax, is_attributes
+from kforest.sources.tables.cells import CONVINCING_ROWS, is_number
+from kforest.sources.tables.columns import Sample, has_other_ends
+from kforest.sources.tables.ids import Edges, is_integer
+from kforest.sources.tables.names import key, named_ends
+
+ADVICE = "Skip it with header=True, or keep it with header=False"
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def split_header(
+    rows: list[Row], head: Sequence[str], syntax: Syntax, header: bool | None, asked: Sequence[str]
+) -> tuple[Row | None, list[Row]]:
+    """The header, if there is one, and the edges. `asked` are the columns that the user named."""
+    while rows[1:] and len(rows[0].cells) == 1 and not is_number(rows[0].cells[0]):
+        rows = rows[1:]  # a title
+    if header is False:
+        return None, rows
+    for i, row in enumerate(rows[:TITLE_ROWS]):
+        if row.cells[1:] and all(map(is_number, row.cells[:2])):
+            break  # an edge, so no header follows
+        if _names_columns(row.cells, asked):
+            below = [other for other in rows[i + 1 :] if other.cells != row.cells]
+            if not (header or asked) and _names_nodes(row, below):
+                break
+            if sum(len(cells) == len(row.cells) for _, cells in rows[:i]) >= CONVINCING_ROWS - 1:
+                raise LineError(row.number, "this looks like a header, but edges precede it")
+            return _with_row_names(row, below, head), below
+    comments = head[: rows[0].number - 1]
+    if named := _commented_header(comments, syntax, len(rows[0].cells), asked, bool(header)):
+        return named, rows
+    first, below = rows[0], rows[1:]
+    if not (header or (below and _stands_out(first.cells, [cells for _, cells in below]))):
+        return None, rows
+    width = _usual_width(below or rows)
+    first = _with_row_names(first, below, head)
+    is_words = _are_words(first.cells)
+    if len(first.cells) == width or (is_words and syntax.delimiter != WHITESPACE):
+        return first, below
+    if is_words and below:  # a title of several words
+        return split_header(below, head, syntax, header, asked)
+    while below and len(below[0].cells) < min(width, 2):  # sizes, one on each line
+        below = below[1:]
+    return None, below
+
+
+def check_sizes_line(sample: Sample) -> None:
+    """Refuse a first row of integers that is not as wide as all the others."""
+    first, widths = sample.rows[0], set(map(len, sample.rows[1:]))
+    if (
+        sample.rows[2:]
+        and len(widths) == 1
+        and len(first) not in widths
+        and all(map(is_integer, first))
+    ):
+        raise sample.refusal(
+            "the first row is unlike the others. If it gives the sizes, skip it with header=True"
+        )
+
+
+def check_first_edge(sample: Sample, edges: Edges, *, may_be_pandas: bool) -> None:
+    """Refuse a first row that was taken for an edge, if the whole file leaves that in doubt."""
+    tails, heads, nodes = edges
+    first, below = sample.rows[0], sample.rows[1:]
+    others = (tails != tails[0]) | (heads != heads[0])
+    if not others.any():
+        return
+    recurs = [bool((others & ((tails == x) | (heads == x))).any()) for x in (tails[0], heads[0])]
+    if all(map(is_integer, first)) and _are_sizes(
+        list(map(int, first)), edges, recurs.count(False)
+    ):
+        raise sample.refusal(
+            f"the first row could be an edge or the sizes. {ADVICE}; "
+            "the name of a METIS file must end in .graph"
+        )
+    is_range = list(first) == list(map(str, range(len(first))))
+    is_unlike = _are_words(first) or (len(first) == 2 and isinstance(nodes[0], str))
+    shapes = {_shape(cell) for row in below if row != first for cell in row}
+    if (is_range and may_be_pandas and (len(first) > 2 or not recurs[0])) or (
+        is_unlike and not any(recurs) and shapes.isdisjoint(map(_shape, first))
+    ):
+        raise sample.refusal(f"the first row could be a header or an edge. {ADVICE}")
+
+
+def _are_sizes(numbers: list[int], edges: Edges, n_new_nodes: int) -> bool:
+    """Whether these could count the nodes and the edges below, listed in one direction or both."""
+    n_rows, n_nodes = len(edges.tails) - 1, len(edges.nodes) - n_new_nodes
+    pairs = [numbers[:2], numbers[1::-1], numbers[::2]] if numbers[2:] else [numbers, numbers[::-1]]
+    largest = np.maximum(edges.tails[1:], edges.heads[1:]).max()
+    last = edges.nodes[largest] if isinstance(edges.nodes[0], int) else 0
+    assert isinstance(last, int)
+    return any(n >= max(n_nodes, last) and n_rows in (m, 2 * m) for n, m, *_ in pairs)
+
+
+def _names_columns(cells: list[str], asked: Sequence[str]) -> bool:
+    keys = set(map(key, cells))
+    is_asked = bool(asked) and keys >= set(map(key, asked))
+    return len(cells) > 1 and (
+        is_asked or (_are_words(cells) and (named_ends(cells) is not None or "weight" in keys))
+    )
+
+
+def _names_nodes(row: Row, below: list[Row]) -> bool:
+    """Whether a row of the usual names of columns is an edge between nodes that are called so."""
+    ends = named_ends(row.cells)
+    if below and any(map(is_number, below[0].cells[2:])) and len(row.cells) >= len(below[0].cells):
+        return False
+    cells = {cell for _, cells in below for cell in cells[:2]}
+    if ends is None:  # "weight" is a word like any other, unless numbers follow below it
+        return not any(map(is_number, cells))
+    names = [row.cells[i] for i in ends]
+    if set(map(_shape, cells)).isdisjoint(map(_shape, names)):
+        return False
+    if names[0][-1].isdigit() and cells.intersection(names):
+        return True  # node1, node2, node3
+    sample = Sample(None, [row.cells, *(cells for _, cells in below)])
+    raise sample.refusal(f"line {row.number} could be a header or an edge. {ADVICE}")
+
+
+def _stands_out(first: list[str], below: Sequence[list[str]]) -> bool:
+    """Whether the first row is no edge, having words where all the others have numbers."""
+    if not first[0]:  # pandas and R leave the column of row names without a name
+        return True
+    if not _are_words(first) or not set(first).isdisjoint(
+        c for row in below for c in row[:2] if row != first
+    ):
+        return False
+    columns = Sample(None, [row for row in below if row != first] or below).columns
+    is_numeric = [bool(column) and all(map(is_number, column)) for column in columns]
+    return any(is_numeric[: len(first)])
+
+
+def _with_row_names(header: Row, below: list[Row], head: Sequence[str]) -> Row:
+    """R's write.table starts each row with its name, and leaves that column out of the header."""
+    if below and _usual_width(below) == len(header.cells) + 1 > 2 and _are_words(header.cells):
+        columns = Sample(None, [cells for _, cells in below]).columns
+        is_quoted = head[below[0].number - 1].startswith('"') and is_integer(columns[0][0])
+        if len(set(columns[0])) == len(below) and (is_quoted or has_other_ends(columns)):
+            return Row(header.number, ["", *header.cells])
+    return header
+
+
+def _commented_header(
+    comments: Sequence[str], syntax: Syntax, width: int, asked: Sequence[str], is_expected: bool
+) -> Row | None:
+    """The last comment above the edges that names their columns."""
+    for number, line in reversed(list(enumerate(comments, 1))):
+        for separator in syntax.delimiter, ",", WHITESPACE:
+            names = Syntax(separator).glance(line.lstrip("#% \t"))
+            if len(names) != width or not re.match(r"\s*[#%]", line):
+                continue
+            if is_expected and number == len(comments) and re.match(r"[#%]\w", line):
+                return Row(number, names)
+            is_prose = separator == WHITESPACE and named_ends(names) != (0, 1) and not asked
+            if _names_columns(names, asked) and (not is_prose or "weight" in map(key, names)):
+                return Row(number, names)
+    return None
+
+
+def _are_words(cells: Sequence[str]) -> bool:
+    return not any(is_number(cell) or is_attributes(cell) for cell in cells)
+
+
+def _shape(cell: str) -> str:
+    """What node1 has in common with node23."""
+    return re.sub(r"\d+", "0", cell)
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    return Counter(len(cells) for _, cells in rows).most_common(1)[0][0]

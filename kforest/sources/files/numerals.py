@@ -1,0 +1,54 @@
+"""Read numbers whose decimal mark may be a point or a comma."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from kforest._support.typing import FloatArray
+from kforest.sources.edges import RowError
+from kforest.sources.tables.cells import is_number
+
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_ADVICE = "write the weights without thousands separators"
+
+
+class Numerals:
+    """The first cells that hold a mark decide what it means in the whole file."""
+
+    def __init__(self, delimiter: str, mark: str | None = None) -> None:
+        self.delimiter, self.mark = delimiter, mark
+
+    def parse(self, cells: Sequence[str]) -> FloatArray:
+        self.mark = self.mark or self._find_mark(cells)
+        values = np.empty(len(cells))
+        for i, cell in enumerate(cells):
+            try:
+                # Beside decimal commas a point can only group thousands, so it is made to fail.
+                values[i] = float(
+                    cell.replace(".", "'").replace(",", ".") if self.mark == "," else cell
+                )
+            except ValueError:
+                hint = f"; {_ADVICE}, and with one decimal mark" if is_number(cell) else ""
+                raise RowError(i, f"the weight {cell!r} is not a number{hint}") from None
+        return values
+
+    def _find_mark(self, cells: Sequence[str]) -> str | None:
+        marked = [cell for cell in cells if "." in cell or "," in cell]
+        if not marked:
+            return None
+        mark = "," if "," in marked[0] else "."
+        digits = {len(cell) for cell in cells if cell.isdecimal()}
+        if max(digits, default=0) > 3 or not all(map(_GROUPED.fullmatch, marked)):
+            return mark
+        # Semicolons divide the cells where commas mark decimals. A program that pads 1.2 to 1.200
+        # pads 950 too, and one that leaves 950 bare beside 1.234 may well be counting.
+        is_foreign = (mark == ",") != (self.delimiter == ";")
+        is_padded = any(cell.endswith("0") for cell in marked)
+        if is_foreign or (digits and is_padded) or (3 in digits and self.delimiter != ","):
+            raise RowError(
+                cells.index(marked[0]),
+                f"the {mark!r} in {marked[0]} could mark decimals or thousands; "
+                f"{_ADVICE}, or one of them with a fourth decimal",
+            )
+        return mark

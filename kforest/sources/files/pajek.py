@@ -1,0 +1,68 @@
+"""Pajek files, which igraph parses once they are put in the form that all its versions agree on."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from kforest._kernels.edges import unzip_pairs
+from kforest._support.memory import require_memory
+from kforest._support.optional import require
+from kforest._support.typing import Symmetrize
+from kforest.graph import Graph
+from kforest.graph.canonical import check_size, check_weights
+from kforest.sources import igraph
+from kforest.sources.edges import RowError, graph_from_edges, graph_from_rows, is_weighted
+from kforest.sources.files.streams import as_text, parsing
+
+_BYTES_PER_VERTEX = 200  # igraph's indices and attributes, and our labels
+_NO_WEIGHT = re.compile(r"(?m)^(\d+[ \t]+\d+)(?=$|[ \t]+(?![Nn]a[Nn]|[Ii]nf)[A-Za-z])")
+
+
+def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+    ig = require("igraph")
+    with as_text(stream) as text:
+        # igraph takes a blank line for the end of the file.
+        lines = [line for line in map(str.strip, text) if line and not line.startswith("%")]
+    sections: list[str] = []
+    kinds = set()
+    for section in re.split(r"(?m)^(?=\*)", "\n".join(lines) + "\n"):
+        heading, _, body = section.partition("\n")
+        if vertices := re.match(r"(?i)\*vertices\s+(\d+)", heading):
+            check_size(n := int(vertices[1]))
+            require_memory(_BYTES_PER_VERTEX * n, f"a graph of {n:,} nodes")
+        elif re.match(r"(?i)\*network", heading) and any(sections):
+            raise ValueError("the file holds several networks; save the one you want by itself")
+        elif links := re.match(r"(?i)\*(arcs|edges)(list)?", heading):
+            if not body:  # Pajek itself writes both headings
+                continue
+            kinds.add(links[1].lower())
+            # As arcs, the edges keep the direction in which they were listed.
+            section = (
+                f"*Arcslist\n{body}" if links[2] else "*Arcs\n" + _NO_WEIGHT.sub(r"\1 1", body)
+            )
+        sections.append(section)
+    if len(kinds) > 1:
+        raise ValueError("the file has both *Arcs and *Edges; list every link as one or the other")
+    with tempfile.TemporaryDirectory() as folder, parsing("Pajek (blank and % lines not counted)"):
+        plain = Path(folder, "graph.net")  # igraph reads only real, uncompressed files
+        content = re.sub(
+            r"(?im)^(\*vertices\s+\d+).*", r"\1" if kinds else r"\g<0>", "".join(sections)
+        )
+        plain.write_text(content, encoding="utf-8")
+        graph = ig.Graph.Read_Pajek(str(plain))
+
+    nodes = igraph.labels(graph) or range(1, graph.vcount() + 1)
+    tails, heads = unzip_pairs(graph.get_edgelist())
+    has_weights = is_weighted(weight) and "weight" in graph.edge_attributes()
+    weights = np.array(graph.es["weight"]) if has_weights else np.ones(len(tails))
+    if kinds == {"edges"}:
+        check_weights(tails, heads, weights, nodes)
+        try:
+            return graph_from_rows(tails, heads, weights if weight else None, nodes, None)
+        except RowError:  # the two directions differ, so they are parallel edges
+            return graph_from_edges(tails, heads, weights, nodes, directed=False, symmetrize=None)
+    directed = graph.is_directed()
+    return graph_from_edges(tails, heads, weights, nodes, directed=directed, symmetrize=symmetrize)

@@ -1,0 +1,182 @@
+"""Tables in memory: pandas and polars data frames, and lists of edges."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kforest._support.typing import FloatArray, Symmetrize
+from kforest.graph import Graph
+from kforest.sources import matrices
+from kforest.sources.edges import (
+    RowError,
+    as_weights,
+    attribute_weights,
+    graph_from_rows,
+    is_instance,
+)
+from kforest.sources.tables import ids
+from kforest.sources.tables.columns import SAMPLE_ROWS, Column, Ends, Sample, choose
+from kforest.sources.tables.square import find_matrix
+
+
+def accepts(source: object) -> bool:
+    return is_instance(source, "pandas.DataFrame", "polars.DataFrame")
+
+
+def read(
+    frame: Any,
+    *,
+    weight: Column | None,
+    symmetrize: Symmetrize | None,
+    ends: Ends | None = None,
+    bipartite: bool = False,
+) -> Graph:
+    names = list(frame.columns)
+    if is_instance(frame, "polars.DataFrame"):
+        columns = frame.get_columns()
+    else:
+        columns = [frame.iloc[:, i].array for i in range(len(names))]
+        if len(frame) == len(names) and set(map(str, frame.index)) == set(map(str, names)):
+            if ends is None and (
+                graph := _matrix(names, [frame.index, *columns], weight, symmetrize)
+            ):
+                return graph
+        elif all(name is not None and name not in names for name in frame.index.names):
+            names += frame.index.names  # where groupby leaves the ends
+            columns += map(frame.index.get_level_values, frame.index.names)
+    if ends is None and not bipartite and (graph := _matrix(names, columns, weight, symmetrize)):
+        return graph
+    # A label that is an integer goes before a position, as it does in pandas.
+    ends = ends and [names.index(end) if end in names else end for end in ends]
+    weight = names.index(weight) if weight != "weight" and weight in names else weight
+    return _read_columns(list(map(str, names)), columns, weight, symmetrize, ends, bipartite)
+
+
+def accepts_rows(source: object) -> bool:
+    if isinstance(source, np.ndarray):  # a square one is a matrix
+        return source.ndim == 2 and source.shape[0] != source.shape[1]
+    views = (f"networkx.classes.reportviews.{name}" for name in ("OutEdgeView", "EdgeViewABC"))
+    return isinstance(source, list | tuple | set | frozenset) or is_instance(source, *views)
+
+
+def read_rows(
+    source: Any,
+    *,
+    weight: Column | None,
+    symmetrize: Symmetrize | None,
+    ends: Ends | None = None,
+    bipartite: bool = False,
+) -> Graph:
+    if isinstance(source, np.ndarray):
+        return _read_array(np.asarray(source), weight, symmetrize, ends, bipartite)
+    rows = list(source)
+    for i, row in enumerate(rows):
+        if not isinstance(row, tuple | list | np.ndarray) or not 2 <= len(row) == len(rows[0]):
+            raise ValueError(f"item {i} is {row!r:.100}, but edges are all pairs or all triples")
+    columns = [
+        np.fromiter((row[i] for row in rows), object) for i in range(len(rows[0]) if rows else 0)
+    ]
+    may_be_matrix = rows and not isinstance(rows[0], tuple) and ends is None and not bipartite
+    if may_be_matrix and (graph := _matrix(None, columns, weight, symmetrize)):
+        return graph
+    ends = (0, 1) if ends is None and len(columns) <= 3 else ends
+    return _read_columns(None, columns, weight, symmetrize, ends, bipartite)
+
+
+def _read_array(
+    array: NDArray[Any],
+    weight: Column | None,
+    symmetrize: Symmetrize | None,
+    ends: Ends | None,
+    bipartite: bool,
+) -> Graph:
+    holds_ids = array.dtype.kind in "iuUO"
+    if ends is not None or (holds_ids and array.shape[1] == 2):
+        return _read_columns(None, list(array.T), weight, symmetrize, ends, bipartite)
+    if not (holds_ids and len(array) == 2 and array.size):
+        raise ValueError(
+            f"an adjacency matrix is square, but this one has shape {array.shape}. "
+            "If its rows are edges, choose their columns with ends=(A, B)"
+        )
+    if (
+        bipartite
+        or array.dtype.kind not in "iu"
+        or array.min() < 0
+        or weight not in (None, "weight")
+    ):
+        return _read_columns(None, list(array), weight, symmetrize, None, bipartite)
+    # An edge_index holds positions, so a node that it skips is there all the same.
+    tails, heads = array.astype(np.int32)
+    return graph_from_rows(tails, heads, None, range(int(array.max()) + 1), symmetrize)
+
+
+def _matrix(
+    names: list[Hashable] | None,
+    columns: Sequence[Any],
+    weight: Column | None,
+    symmetrize: Symmetrize | None,
+) -> Graph | None:
+    def to_numbers(columns: Sequence[Any]) -> FloatArray | None:
+        arrays = [np.array(np.asarray(column).tolist()) for column in columns]
+        are_numbers = all(array.dtype.kind in "biuf" and array.ndim == 1 for array in arrays)
+        return np.array(arrays, dtype=np.float64) if are_numbers else None
+
+    if columns and (matrix := find_matrix(names, columns, to_numbers)):
+        return matrices.read(
+            matrix.values, weight=weight, symmetrize=symmetrize, nodes=matrix.nodes
+        )
+    return None
+
+
+def _read_columns(
+    names: list[str] | None,
+    columns: Sequence[Any],
+    weight: Column | None,
+    symmetrize: Symmetrize | None,
+    ends: Ends | None,
+    bipartite: bool,
+) -> Graph:
+    if not (columns and len(columns[0])):
+        raise ValueError("the table lists no edges")
+    texts = (map(str, np.asarray(column[:SAMPLE_ROWS])) for column in columns)
+    sample = Sample(names, list(zip(*texts, strict=True)))
+    has_attributes = names is None and isinstance(columns[-1][0], Mapping)
+    choice = choose(sample, ends, None if has_attributes else weight)
+    try:
+        edges = _edges([np.asarray(columns[i]) for i in choice.ends], bipartite)
+        if choice.two_kinds:
+            ids.check_one_kind(edges, sample)
+        weights = None
+        if has_attributes and weight is not None:
+            weights = attribute_weights(list(columns[-1]), weight, *edges)
+        elif choice.weight is not None:
+            values = np.asarray(columns[choice.weight])
+            is_real = values.dtype.kind in "biuf"
+            weights = values.astype(np.float64) if is_real else as_weights(list(values), *edges)
+        return graph_from_rows(edges.tails, edges.heads, weights, edges.nodes, symmetrize)
+    except RowError as error:
+        raise ValueError(f"row {error.row}: {error}") from None
+
+
+def _edges(ends: list[NDArray[Any]], bipartite: bool) -> ids.Edges:
+    if all(
+        end.dtype.kind in "iu" and 0 <= end.min() <= end.max() < ids.INTEGER_LIMIT for end in ends
+    ):
+        codes = np.column_stack([end.astype(np.int64) for end in ends])
+        return ids.number(codes, [], bipartite=bipartite, as_text=False)
+    known = ids.Codes()
+    codes = known.encode(chain.from_iterable(zip(*(end.tolist() for end in ends), strict=True)))
+    labels = [x.item() if isinstance(x, np.generic) else x for x in known]
+    for k, label in enumerate(labels):
+        if isinstance(label, float) and label.is_integer():
+            if abs(label) > 2**53:
+                raise ids.refusal(codes, k, f"the id {label} has been rounded to a float")
+            labels[k] = label = int(label)
+        if not isinstance(label, str) and str(label) in ("None", "nan", "<NA>", "NaT"):
+            raise ids.refusal(codes, k, "an end of the edge is missing")
+        if isinstance(label, int) and not bipartite and str(label) in known:
+            raise ids.refusal(codes, k, f"the id {label} is also there as text; use one type")
+    return ids.number(codes, labels, bipartite=bipartite, as_text=False)

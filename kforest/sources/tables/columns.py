@@ -1,0 +1,182 @@
+"""Choose the columns that hold the ends and the weight of each edge, or refuse to guess."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import NamedTuple, TypeAlias
+
+from kforest.sources.tables import cells
+from kforest.sources.tables.names import (
+    are_placeholders,
+    are_two_kinds,
+    is_known_name,
+    is_weight_name,
+    key,
+    named_ends,
+)
+
+Column: TypeAlias = str | int  # a name, or a position from 0
+Ends: TypeAlias = Sequence[Column]
+
+SAMPLE_ROWS = 5000  # enough for ids to recur, and split in a few milliseconds
+_SHOWN_ROWS, _SHOWN_CHARACTERS = 3, 160
+# Small whole weights are often ids too. They pass for ids only if they overlap with the targets
+# by this much, and by this many times more than the sources do.
+_RIVAL_OVERLAP, _RIVAL_FACTOR = 0.25, 2
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A table's header, if it has one, and its first rows as text."""
+
+    names: Sequence[str] | None
+    rows: Sequence[Sequence[str]]
+
+    @cached_property
+    def columns(self) -> list[list[str]]:
+        """The cells that are not empty."""
+        width = len(self.names or self.rows[0])
+        return [[row[i] for row in self.rows if row[i:] and row[i]] for i in range(width)]
+
+    def refusal(self, fault: str) -> ValueError:
+        """An error that shows how the table was understood."""
+        rows = [("header", self.names)] if self.names else []
+        rows += [("row", row) for row in self.rows[:_SHOWN_ROWS]]
+        lines = [f"  {title:7}{str(list(row))[1:-1]:.{_SHOWN_CHARACTERS}}" for title, row in rows]
+        return ValueError("\n".join([f"{fault}. The table was understood to start:", *lines]))
+
+    def listing(self) -> str:
+        if self.names:
+            return "the columns are " + ", ".join(map(repr, self.names))
+        return f"there are {len(self.columns)} columns and no header"
+
+
+class Choice(NamedTuple):
+    ends: tuple[int, int]
+    weight: int | None
+    two_kinds: bool  # an id that is in both columns of ends may stand for two nodes
+
+
+def choose(sample: Sample, ends: Ends | None, weight: Column | None) -> Choice:
+    """The columns that were asked for, and for the rest those that leave no doubt."""
+    names = sample.names or []
+    is_named = not are_placeholders(names)
+    column = None if weight is None or weight == "weight" else _locate(sample, [weight])[0]
+    pair = named_ends(names) if ends is None else _locate(sample, ends)
+    source, target = pair or _unnamed_ends(sample, column, is_named)
+    if len({source, target, column}) < 3:
+        raise sample.refusal("the two ends and the weight must be in different columns")
+    if weight == "weight":
+        column = (_named_weight if is_named else _unnamed_weight)(sample, (source, target))
+    two_kinds = is_named and not pair and are_two_kinds(names[source], names[target])
+    return Choice((source, target), column, two_kinds)
+
+
+def has_other_ends(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether the third of these columns could hold ids instead of one of the first two."""
+    first, second, third, *more = columns
+    if not (first and second and third):
+        return False
+    kinds = [cells.kind(column) for column in (first, second, third)]
+    if cells.are_times(first) and not cells.are_times(second):
+        return True
+    if kinds[0] != kinds[1]:
+        return kinds[2] in kinds[:2]
+    if kinds[1] != kinds[2] or cells.are_times(third):
+        return False
+    usual, rival = cells.overlap(first, second), cells.overlap(second, third)
+    if kinds[2] is str:
+        return max(rival, cells.overlap(first, third)) >= usual
+    if len(first) < cells.CONVINCING_ROWS:
+        return bool(more) and rival > usual and not cells.are_times(more[0])
+    if cells.are_row_numbers(first) or (more and not cells.are_times(more[0])):
+        return rival >= usual and len(set(third)) > 1
+    return rival > max(_RIVAL_OVERLAP, _RIVAL_FACTOR * usual)
+
+
+def _locate(sample: Sample, wanted: Ends) -> list[int]:
+    """Names come first. Failing those, digits count from 1, as they do on the command line."""
+    for spell in str, key:
+        names = [spell(name) for name in sample.names or []]
+        if all(isinstance(c, str) and names.count(spell(c)) == 1 for c in wanted):
+            return [names.index(spell(str(c))) for c in wanted]
+    if len(wanted) > 1 and not all(str(column).isdecimal() for column in wanted):
+        return [_locate(sample, [column])[0] for column in wanted]
+    positions = []
+    for column in wanted:
+        position = (
+            int(column) - (not isinstance(column, Integral)) if str(column).isdecimal() else -1
+        )
+        if not 0 <= position < len(sample.columns):
+            raise sample.refusal(f"there is no column {column!r}, or several; {sample.listing()}")
+        positions.append(position)
+    return positions
+
+
+def _unnamed_ends(sample: Sample, weight: int | None, is_named: bool) -> Sequence[int]:
+    """The first two columns that can be ends, if no other is as likely."""
+    names = sample.names
+    free = [i for i in range(len(sample.columns)) if i != weight and (not names or names[i])]
+    if names:
+        free = [i for i in free if not is_weight_name(names[i])]
+        free = free if len(free) == 2 else [i for i in free if not is_known_name(names[i])]
+    most = 3 if is_named else 4  # a weight may follow the ends, and in a bare list a time too
+    if len(free) == 2 or (
+        2 < len(free) <= most and not has_other_ends([sample.columns[i] for i in free])
+    ):
+        return free[:2]
+    raise sample.refusal(
+        f"it is not clear which columns hold the ends of the edges; {sample.listing()}. "
+        "Choose them by name or position with ends=(A, B)"
+    )
+
+
+def _named_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
+    """The column that plainly holds weights, if any may."""
+    others = {i: name for i, name in enumerate(sample.names or []) if i not in ends}
+    found = (
+        [i for i, name in others.items() if name == "weight"]
+        or [i for i, name in others.items() if key(name) == "weight"]
+        or [i for i, name in others.items() if key(name) in ("weights", "edgeweight")]
+        or [
+            i
+            for i, name in others.items()
+            if is_weight_name(name)
+            or (not is_known_name(name) and any(map(cells.is_number, sample.columns[i])))
+        ]
+    )
+    if len(found) == 1 and is_weight_name(others[found[0]]):
+        return found[0]
+    if found:
+        raise _unclear_weight(sample)
+    return None
+
+
+def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
+    """The column after the ends, if they come first and it does not hold times."""
+    names, columns = sample.names, sample.columns
+    free = [i for i in range(len(columns)) if not (names and is_known_name(names[i]))]
+    if len(free) > 2 and set(free[:2]) == set(ends):
+        column = columns[free[2]]
+        pairs = [tuple(row[i] for i in ends) for row in sample.rows if row[max(ends) :]]
+        is_log = cells.are_ascending(column) and len(set(pairs)) < len(pairs)
+        if is_log or (column and cells.are_times(column)):
+            raise sample.refusal(
+                "the column after the ends looks like times. Ignore it with weight=None, "
+                f"or take it for weights with weight={free[2]}"
+            )
+        if len(free) > 4 or not any(map(cells.is_number, column)):
+            raise _unclear_weight(sample)
+        return free[2]
+    others = [columns[i] for i in free if i not in ends]
+    if any(any(map(cells.is_number, column)) and not cells.are_times(column) for column in others):
+        raise _unclear_weight(sample)
+    return None
+
+
+def _unclear_weight(sample: Sample) -> ValueError:
+    return sample.refusal(
+        f"it is not clear which column holds the weights; {sample.listing()}. "
+        "Choose one with weight='NAME', or none with weight=None"
+    )
