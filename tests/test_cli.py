@@ -1,6 +1,7 @@
 """The command."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -63,6 +64,30 @@ def test_weight_and_symmetrize(facts):
     assert (found["total_weight"], found["n_components"]) == (6, 2)
 
 
+@pytest.mark.parametrize(
+    ("content", "advice", "flags", "expected"),
+    [
+        ("1700000000 a b 2\n1700000020 b c 3\n", "--ends A,B", "--ends 2,3 --weight 4", (3, 2, 5)),
+        ("t,i,j,k\n1,a,b,x\n2,b,c,x\n", "--ends A,B", "--ends i,3 --unweighted", (3, 2, 2)),
+        ("a b 1000000000\n", "--unweighted, .* --weight 3", "--weight 3", (2, 1, 1e9)),
+        ("pre,post\na,b\n", "--header, .* --no-header", "--header", (2, 1, 1)),
+        ("pre,post\na,b\n", "--header, .* --no-header", "--no-header", (4, 2, 2)),
+        ("user,item\n1,1\n1,2\n", "--bipartite", "--bipartite", (3, 2, 2)),
+    ],
+)
+def test_a_refusal_names_the_flags_that_settle_it(
+    run, facts, tmp_path, content, advice, flags, expected
+):
+    (tmp_path / "g.txt").write_text(content)
+    assert re.search(advice, run("g.txt")[2])
+    found = facts(f"g.txt {flags}")
+    assert (found["n_nodes"], found["n_edges"], found["total_weight"]) == expected
+
+
+def test_the_seed_repeats_a_run_on_a_random_graph_of_pygsp(facts):
+    assert facts("pygsp:Sensor --seed 1")["t"] == facts("pygsp:Sensor --seed 1")["t"]
+
+
 def test_the_reported_seed_repeats_a_run_on_any_number_of_threads(facts):
     line = "karate.csv --method loops --effort 0.5"
     first = facts(line)
@@ -104,6 +129,9 @@ def test_a_plot_of_one_node_whose_file_name_is_not_mathematics(run, tmp_path):
         ("arcs.csv", "--weight NAME, or none with --unweighted"),
         ("arcs.csv --weight trust", "--symmetrize sum"),
         ("karate.csv --weight a --unweighted", "not allowed"),
+        ("arcs.csv --ends from", "two columns"),
+        ("arcs.csv --ends 0,1", "no column '0'"),
+        ("pygsp:Ring --bipartite", "bipartite does not apply"),
         ("karate.csv --method magic", "magic"),
         ("karate.csv --effort nan", "--effort"),
         ("karate.csv --seed -1", "--seed"),
@@ -116,11 +144,13 @@ def test_a_plot_of_one_node_whose_file_name_is_not_mathematics(run, tmp_path):
         ("absent.txt --plot out.doc", ".png"),
     ],
 )
-def test_a_mistake_gives_one_line(run, line, message):
+def test_a_mistake_gives_one_message(run, line, message):
     status, out, err = run(line)
     assert status in (1, 2)
-    assert (out, err.count("\n")) == ("", 1)
-    assert message in err
+    first, *preview = err.splitlines()
+    assert out == ""
+    assert message in first
+    assert all(line.startswith(("  header", "  row")) for line in preview)
 
 
 def test_ctrl_c_leaves_the_old_output_and_nothing_else(run, tmp_path, monkeypatch):

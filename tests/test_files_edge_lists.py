@@ -49,6 +49,12 @@ def read(path):
         "  1   2\t0.5 \n\n \n2\t30\t1500\n",
         "1\t2\t0.5\n2 30 1500\n",
         "1 2 0,5\n2 30 1500,0\n",
+        "1 2 0.500\n2 30 1500.000\n",
+        "(1, 2, 0.5)\n(2, 30, 1500)\n",
+        '"from" "to" "weight"\n"1" 1 2 0.5\n"7" 2 30 1500\n',
+        '"","V1","V2","V3"\n"1",1,2,0.5\n"2",2,30,1500\n',
+        ",0,1,2\n0,1,2,0.5\n1,2,30,1500\n",
+        "# weight is distance\n1 2 0.5\n2 30 1500\n",
         "1|2|0.5\n2|30|1500\n",
         "# note\n% note\n1 2 0.5 # note\n#3 4 5\n2 30 1500\n# the end",
         "# edges from to\n1 2 0.5\n2 30 1500\n",
@@ -64,7 +70,7 @@ def read(path):
         "#weight\tto\tfrom\n0.5\t2\t1\n1500\t30\t2\n",
         "date,user,friend,weight\n20200101,1,2,0.5\n20200102,2,30,1500\n",
         "source,target,weight\n1,2,0.5\nsource,target,weight\n2,30,1500\n",
-        "% sym posweighted\n% 2 3 3\n1\t2 0.5 1262304000\n2\t30 1500 1262304001\n",
+        "% sym posweighted\n% 2 30 30\n1\t2 0.5 1262304000\n2\t30 1500 1262304001\n",
         "1 2 0.5\n2 1 0.5\n2 30 1500\n30 2 1500\n",
         "1 2 0.25\n1 2 0.25\n30 2 1500\n1 1 9\n1 30 0\n",
     ],
@@ -81,6 +87,9 @@ def test_spellings_of_one_weighted_graph(read, text):
         "id,source,target,timestamp,note\n5,1,2,99,\n6,2,30,98,fine\n",
         "userId,friendId\n1,2\n2,30\n2,1\n30,2\n",
         "Who knows whom\n1 2\n2 30\n2 1\n30 2\n",
+        "pre,post\n1,2\n2,30\n",
+        "My small graph\npre post\n1 2\n2 30\n",
+        "parent_id,child_id\n1,2.0\n2,30.0\n",
         "node_1,node_2\n1,2\n2,30\n",
         ",0,1\n0,1,2\n1,2,30\n",
         "% sym unweighted\n1 2 1 1262304000\n1 2 1 1262304001\n2 30 1 1262304002\n",
@@ -110,12 +119,20 @@ def test_spellings_of_names(read, text):
     [
         ("9 4\n4 999999999999999999\n", [4, 9, 999999999999999999]),
         (f"{10**24} {10**24 + 1}\n", [str(10**24), str(10**24 + 1)]),
-        ("7 007\n7.0 +7\n-7 7\n", ["7", "007", "7.0", "+7", "-7"]),
+        ("7 007\n7.0 +7\n-7 7\n-7.0 7\n", ["7", "007", "+7", "-7"]),
+        ("5 100000\n1e+05 6.0\n6 5.00\n1e5 5.000000000000000000e+00\n", [5, 6, 100000]),
+        ("1 1.0\n1.1 1.10\n", ["1", "1.0", "1.1", "1.10"]),
+        ("1e10 4hhb\n4hhb 10000000000\n", ["10000000000", "1e10", "4hhb"]),
+        ("(1, 2)\n(2, 3)\n", [1, 2, 3]),
+        ("[('a', 'b', {'weight': 2}),\n ('b', 'c', {})]\n", ["a", "b", "c"]),
+        ("[1, 2],\n[2, 3]\n", [1, 2, 3]),
+        ("New York,Rome\nRome,Oslo\nOslo,New\xa0York\n", ["New York", "Rome", "Oslo"]),
         ("NA null\nNone NA\nnan N/A\n", ["NA", "null", "None", "nan", "N/A"]),
-        ("source target\nsource a\na target\n", ["source", "target", "a"]),
-        ("node1 node2\nnode3 node4\n", ["node1", "node2", "node3", "node4"]),
+        ("source a\nsource target\na target\n", ["source", "a", "target"]),
+        ("node1 node2\nnode2 node3\n", ["node1", "node2", "node3"]),
+        ("n1 n2\nn3 n4\n", ["n1", "n2", "n3", "n4"]),
         ("source,target\n#tag,ann\n# note\nann,C#\n", ["#tag", "ann", "C#"]),
-        ("TP53 MDM2\nBRCA1 BRCA2\n", ["TP53", "MDM2", "BRCA1", "BRCA2"]),
+        ("BRCA1 BRCA2\nTP53 BRCA1\n", ["BRCA1", "BRCA2", "TP53"]),
         ("source,from,to\nsurvey,ann,bo\n", ["ann", "bo"]),
         ("source,target,tags\nann,bo,x;y\n", ["ann", "bo"]),
         ("#a #b\n#b c\n", ["#a", "#b", "c"]),
@@ -136,7 +153,7 @@ def test_ids_are_labels(read, content, nodes):
         ("1 2\n\n# note\n3\n", "line 4: expected 2 columns"),
         ("1 2\n2 3 5\n", "line 2: expected 2 columns"),
         ("3 2 1\n2 5\n1 5 3 4\n2 4\n", "line 2: .*METIS"),
-        ("1,2\n,3\n", "line 2: the source or the target is empty"),
+        ("1,2\n,3\n", "line 2: an end of the edge is empty"),
         ("source,target,weight\n1,2,\n", "line 2: .*'weight' is empty"),
         ("a b 1\nb c -1\n", "line 2: .*negative"),
         ("1 2 NaN\n2 3 1\n", "line 1: .*NaN"),
@@ -145,18 +162,25 @@ def test_ids_are_labels(read, content, nodes):
         ('a,b\n"c,d\ne,f\n', "line 2: a quotation mark"),
         ('from,to\n"a\nb",c\nd\n', "line 4"),
         ("a\tb\t1,500\n", "line 1: .*decimals or thousands"),
-        ("a;b;1.500\nb;c;2,5\n", "line 2: .*line 1 has a point"),
+        ("a;b;1.500\nb;c;2,5\n", "line 2: .*one decimal mark"),
         ("a;b;1.500,25\n", "line 1: .*thousands"),
         ("from,to,weight\n1,2,3\n2,3,4\nTotal,5,7\n", "line 4: .*totals"),
-        ("from,to,age\n1,2,3\n", "line 1: .*'from', 'to', 'age'"),
-        ("from,to,weight,weight\n1,2,3,4\n", "line 1: .*not clear"),
-        ("Target,Weight\na,3\n", "line 1: .*'Target', 'Weight'"),
-        ("1 2 3 4 5\n", "line 1: there are 5 columns"),
-        ("0 1 1\n1 0 1\n1 1 0\n", "full matrix"),
+        ("from,to,age\n1,2,3\n", "'from', 'to', 'age'"),
+        ("from,to,weight,weight\n1,2,3,4\n", "not clear"),
+        ("Target,Weight\na,3\n", "'Target', 'Weight'"),
+        ("1 2 3 4 5\n", "there are 5 columns"),
+        ("0 1 0\n0 0 1\n1 0 0\n", "full matrix or a list of edges"),
         ("a b\nb c\nc d\nd e\nfrom to\ne f\n", "line 5: .*edges precede"),
-        ("me you\n1 2\n", "line 1: .*header or an edge"),
         ("#tag,ann\nann,bo\n", "line 1: .*id or open a comment"),
-        ("1,2.0\n2,3.0\n", "ids like 2.0"),
+        ("1,2\n2,1.23457E+11\n", "line 2: .*rounded"),
+        ("1 2\n2 3\n" * 5 + "the end\n", "line 11: .*footer"),
+        ("ann\nbo\ncy\nann bo\n", "line 1: an edge needs two columns"),
+        ("1,2\n2,NA\n", "line 2: 'NA' among numbers"),
+        ("1 2;\n2 3;\n", "line 1: .*'2;' has punctuation"),
+        ("from;to;weight\na;b;1.200\nb;c;950\n", "line 2: .*decimals or thousands"),
+        ("a b 950\nb c 12.500\n", "line 2: .*decimals or thousands"),
+        ("a;b;1,200\nb;c;950\n", "line 1: .*decimals or thousands"),
+        ("source target\n1 2 7\n2 3 9\n", "line 2: expected the header's 2 columns"),
         ("# arcs\na b 1\nb c 1\nb a 2\n", r"line 4: .*\('b', 'a'\).*symmetrize"),
         ("1 2\n".encode("utf-16"), "line 1: .*UTF-8"),
     ],
@@ -224,8 +248,19 @@ def test_a_late_oddity_in_a_long_numeric_file_is_read_or_located(read, monkeypat
             read(f"{chain}\n{chain}{oddity}\n")
 
 
-names = st.text("ab0 1,;.\"'\t-é", min_size=1, max_size=4).filter(lambda s: s == s.strip())
+names = st.text("ab0 1,;.\"'\t-é", max_size=4).map(lambda s: f"{s[:2]}n{s[2:]}".strip())
 ids = st.integers(0, 9).map(str) | st.integers(0, 10**25).map(str) | names
+
+
+@pytest.mark.parametrize("row", ["n{} n{}", "Ann {},Ann {},1.5", "{}\t{}\t2e-3"])
+def test_blocks_read_alike_at_once_and_one_by_one(read, monkeypatch, row):
+    monkeypatch.setattr(rows, "_BLOCK_CHARACTERS", 100)
+    monkeypatch.setattr("kforest.sources.files.edge_list.SAMPLE_ROWS", 10)
+    text = "".join(row.format(x, (7 * x + 1) % 50) + "\n" for x in range(100, 0, -1))
+    at_once = read(text)
+    monkeypatch.setattr(rows.Rows, "_read_plain", lambda self, lines: None)
+    one_by_one = read(text)
+    assert (at_once.nodes, edges(at_once)) == (one_by_one.nodes, edges(one_by_one))
 
 
 @settings(max_examples=150)

@@ -78,6 +78,15 @@ def test_n_jobs_counts_the_threads():
         assert len(thread_names(2)) == 2
 
 
+@pytest.mark.parametrize("hint", [{"prefer": "threads"}, {"require": "sharedmem"}])
+def test_a_hint_for_threads_leaves_their_number_alone(hint, monkeypatch):
+    monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda: 2)
+    with joblib.parallel_config(**hint):
+        assert len(thread_names(-1)) == 2
+    with joblib.parallel_config(n_jobs=3, **hint):
+        assert len(thread_names(-1)) == 3
+
+
 def test_the_calling_thread_does_what_is_too_short_or_too_large_to_share():
     here = {threading.current_thread().name}
     assert thread_names(1) == thread_names(3, steps=100) == here

@@ -21,8 +21,8 @@ def unzip_pairs(list pairs):
 def unzip_rows(list rows, dict positions, bint directed):
     """Read mappings from a neighbour's label to anything, one for each node.
 
-    Return the ends of the edges as two rows, and a list of what they map to. Loops are left out,
-    and an undirected edge is listed once. Without `positions`, a label is its node's position.
+    Return the ends of the edges as two rows, and a list of what they map to. An undirected edge is
+    listed once. Without `positions`, a label is its node's position.
     """
     result = np.empty((2, sum(map(len, rows))), np.int32)
     cdef int32_t[:, ::1] ends = result
@@ -33,7 +33,7 @@ def unzip_rows(list rows, dict positions, bint directed):
             y = <int32_t> (label if positions is None else positions[label])
             if not 0 <= y < len(rows):
                 raise ValueError(f"the graph has an edge to {label!r}, which is not a node")
-            if y > x or (directed and y < x):
+            if directed or y >= x:
                 if len(values) == ends.shape[1]:
                     raise RuntimeError("the graph changed while it was read")
                 ends[0, len(values)], ends[1, len(values)] = x, y

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kforest._kernels.scan import scan
 from kforest._support.memory import require_memory
 from kforest._support.typing import FloatArray, Laplacian, NodeArray, Symmetrize
-from kforest.graph.canonical import canonical_adjacency
+from kforest.graph.canonical import Labels, canonical_adjacency, check_weights
 from kforest.graph.operator import Couplings, Operator
 
 ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
@@ -34,6 +34,8 @@ class Graph:
         The weight matrix W, read-only.
     laplacian : {"combinatorial", "normalized"}
         Whether the spectrum is that of D − W or of D^(−1/2) (D − W) D^(−1/2).
+    loops : ndarray or None
+        What self-loops add to each degree in the two factors D^(−1/2), if the source counts any.
     rates : ndarray
         The Laplacian's diagonal. All eigenvalues lie between 0 and twice its maximum.
     components : ndarray
@@ -48,6 +50,7 @@ class Graph:
 
     nodes: Sequence[Hashable]
     laplacian: Laplacian
+    loops: FloatArray | None
     operator: Operator
 
     def __init__(
@@ -57,6 +60,7 @@ class Graph:
         nodes: Sequence[Hashable] | None = None,
         symmetrize: Symmetrize | None = None,
         laplacian: Laplacian = "combinatorial",
+        loops: FloatArray | None = None,
         borrow: bool = False,
     ) -> None:
         if laplacian not in get_args(Laplacian):
@@ -71,10 +75,12 @@ class Graph:
         if nodes is not None and len(nodes) != len(degrees):
             raise ValueError(f"there are {len(nodes)} labels for {len(degrees)} nodes")
         _check_range(degrees, laplacian)
-        diagonal = degrees if laplacian == "combinatorial" else _read_only(np.sign(degrees))
+        loops = _read_only(loops.astype(np.float64)) if loops is not None and loops.any() else None
+        diagonal = degrees if laplacian == "combinatorial" else _normalized(degrees, loops, nodes)
         vars(self).update(
             nodes=range(len(degrees)) if nodes is None else _frozen(nodes),
             laplacian=laplacian,
+            loops=loops,
             operator=Operator(rows, degrees, diagonal, fingerprints),
         )
 
@@ -110,7 +116,7 @@ class Graph:
         raise AttributeError("a Graph is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.adjacency, self.nodes, self.laplacian)
+        return _restore, (self.adjacency, self.nodes, self.laplacian, self.loops)
 
     def __repr__(self) -> str:
         sizes = f"{self.n_nodes:,} nodes, {self.n_edges:,} edges"
@@ -142,6 +148,20 @@ def _rows_of(matrix: Any, *, copy: bool) -> Couplings | None:
     return Couplings(typed(indptr, np.int64), typed(indices, np.int32), weights)
 
 
+def _normalized(degrees: FloatArray, loops: FloatArray | None, nodes: Labels) -> FloatArray:
+    """The normalized Laplacian's diagonal: each degree over its mass, which includes the loops."""
+    if loops is None:
+        return _read_only(np.sign(degrees))
+    everyone = np.arange(len(degrees))
+    check_weights(everyone, everyone, loops, nodes)
+    masses = degrees + loops
+    diagonal = np.divide(degrees, masses, out=np.zeros_like(degrees), where=degrees > 0)
+    _check_range(masses, "normalized")
+    if np.count_nonzero(diagonal) < np.count_nonzero(degrees):
+        raise ValueError("a self-loop outweighs its node's edges beyond the range of float64")
+    return _read_only(diagonal)
+
+
 def _check_range(degrees: FloatArray, laplacian: Laplacian) -> None:
     """Leave float64 room for the sums of degrees, and for their reciprocals."""
     extremes = [degrees.max()]
@@ -170,5 +190,7 @@ def _frozen(nodes: Sequence[Hashable]) -> Sequence[Hashable]:
     return tuple(nodes) if isinstance(nodes, list) else nodes
 
 
-def _restore(adjacency: sp.csr_array, nodes: Sequence[Hashable], laplacian: Laplacian) -> Graph:
-    return Graph(adjacency, nodes=nodes, laplacian=laplacian, borrow=True)
+def _restore(
+    adjacency: sp.csr_array, nodes: Labels, laplacian: Laplacian, loops: FloatArray | None = None
+) -> Graph:
+    return Graph(adjacency, nodes=nodes, laplacian=laplacian, loops=loops, borrow=True)

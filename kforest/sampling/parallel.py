@@ -78,7 +78,9 @@ class Workers:
         backend, _ = get_active_backend(prefer="threads")
         n_jobs = self._n_jobs
         if n_jobs in (None, -1):
-            n_jobs = get_active_backend()[1] or n_jobs or backend.default_n_jobs
+            # Under a hint that forces threads, joblib reports 1 whatever was configured.
+            _, configured = get_active_backend(prefer=None, require=None)
+            n_jobs = configured or n_jobs or backend.default_n_jobs
         if type(backend) is ThreadingBackend:
             n_threads = backend.effective_n_jobs(n_jobs) if is_long else 1
             n_threads = _affordable(n_threads, FOREST_BYTES * forests_held * graph.n_nodes)

@@ -37,7 +37,8 @@ def as_graph(
 ) -> Graph:
     """Read and validate a graph once, for any number of later calls.
 
-    Parallel edges add up. Self-loops and edges of weight zero are dropped; their nodes stay.
+    Parallel edges add up. Self-loops and edges of weight zero are dropped; their nodes stay. In
+    the normalized Laplacian, loops count in the degrees as networkx, igraph or PyGSP counts them.
 
     Parameters
     ----------
@@ -95,7 +96,9 @@ def as_graph(
         graph = read_source(source, **options)
     if laplacian is None or laplacian == graph.laplacian:
         return graph
-    return Graph(graph.adjacency, nodes=graph.nodes, laplacian=laplacian, borrow=True)
+    return Graph(
+        graph.adjacency, nodes=graph.nodes, laplacian=laplacian, loops=graph.loops, borrow=True
+    )
 
 
 def borrow_graph(source: Any) -> Graph:
@@ -108,8 +111,9 @@ def borrow_graph(source: Any) -> Graph:
 def _read_graph(graph: Graph, *, weight: object, symmetrize: Symmetrize | None) -> Graph:
     if weight == "weight":
         return graph
-    plain = matrices.read(graph.adjacency, weight=weight, symmetrize=None)
-    return Graph(plain.adjacency, nodes=graph.nodes, laplacian=graph.laplacian, borrow=True)
+    adjacency = matrices.read(graph.adjacency, weight=weight, symmetrize=None).adjacency
+    loops = None if graph.loops is None else (graph.loops != 0).astype(float)
+    return Graph(adjacency, nodes=graph.nodes, laplacian=graph.laplacian, loops=loops, borrow=True)
 
 
 register_source("paths", accepts=files.accepts, read=files.read)

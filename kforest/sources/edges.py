@@ -95,21 +95,29 @@ def graph_from_edges(
     *,
     directed: bool,
     symmetrize: Symmetrize | None,
+    loop_factor: int = 0,
 ) -> Graph:
-    """The graph with these edges, each listed once. `symmetrize` concerns only directed ones."""
+    """The graph with these edges, each listed once. `symmetrize` concerns only directed ones.
+
+    The source's library counts a self-loop `loop_factor` times in its node's degree.
+    """
     n = len(nodes)
     check_size(n)
     weights = np.ones(len(tails)) if weights is None else weights
+    loops = None
     if not (proper := tails != heads).all():
+        if loop_factor:
+            own = weights[~proper] * (loop_factor * (2 if directed and symmetrize == "sum" else 1))
+            loops = np.bincount(tails[~proper], np.where(own < 0, np.nan, own), n).astype(float)
         tails, heads, weights = tails[proper], heads[proper], weights[proper]
     # Before parallel edges add up, since a sum can hide a negative weight.
     check_weights(tails, heads, weights, nodes)
     if directed:
         matrix = assemble(tails, heads, weights, n)
-        return Graph(matrix, nodes=nodes, symmetrize=symmetrize, borrow=True)
+        return Graph(matrix, nodes=nodes, symmetrize=symmetrize, loops=loops, borrow=True)
     matrix = sp.csr_array(mirrored_rows(tails, heads, weights, n), shape=(n, n))
     matrix.sum_duplicates()
-    return Graph(matrix, nodes=nodes, borrow=True)
+    return Graph(matrix, nodes=nodes, loops=loops, borrow=True)
 
 
 def graph_from_rows(

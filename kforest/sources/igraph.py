@@ -22,8 +22,16 @@ def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Gr
         weights = None
     else:
         raise missing_weight(weight, graph.edge_attributes())
+    directed = graph.is_directed()
+    # Both ends of an undirected loop count.
     return graph_from_edges(
-        tails, heads, weights, nodes, directed=graph.is_directed(), symmetrize=symmetrize
+        tails,
+        heads,
+        weights,
+        nodes,
+        directed=directed,
+        symmetrize=symmetrize,
+        loop_factor=2 - directed,
     )
 
 

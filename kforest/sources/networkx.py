@@ -25,4 +25,6 @@ def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Gr
         edges = [edge for parallel in edges for edge in parallel.values()]
     tails, heads = ends
     weights = attribute_weights(edges, weight, tails, heads, nodes)
-    return graph_from_edges(tails, heads, weights, nodes, directed=directed, symmetrize=symmetrize)
+    return graph_from_edges(
+        tails, heads, weights, nodes, directed=directed, symmetrize=symmetrize, loop_factor=1
+    )

@@ -21,7 +21,10 @@ def accepts(source: object) -> bool:
 def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
     # W, never L: that may be normalized, and it has already symmetrized a directed graph.
     symmetrize = symmetrize if symmetrize and graph.is_directed() else None
-    return matrices.read(graph.W, weight=weight, symmetrize=symmetrize)
+    adjacency = matrices.read(graph.W, weight=weight, symmetrize=symmetrize).adjacency
+    loops = graph.W.diagonal() != 0 if weight is None else graph.W.diagonal()
+    loops = loops * (2.0 if symmetrize == "sum" else 1.0)
+    return Graph(adjacency, laplacian=graph.lap_type, loops=loops, borrow=True)
 
 
 def accepts_name(source: object) -> bool:

@@ -9,7 +9,13 @@ from kforest._support.typing import FloatArray, Symmetrize
 from kforest.graph import Graph
 from kforest.sources import matrices
 from kforest.sources.edges import graph_from_rows
-from kforest.sources.files.header import Row, check_first_edge, check_sizes_line, split_header
+from kforest.sources.files.header import (
+    ADVICE,
+    Row,
+    check_first_edge,
+    check_sizes_line,
+    split_header,
+)
 from kforest.sources.files.numerals import Numerals
 from kforest.sources.files.rows import Layout, Rows
 from kforest.sources.files.streams import LineError, as_text, build
@@ -23,7 +29,7 @@ from kforest.sources.files.syntax import (
 from kforest.sources.tables.cells import is_number
 from kforest.sources.tables.columns import SAMPLE_ROWS, Column, Ends, Sample, choose
 from kforest.sources.tables.ids import check_one_kind
-from kforest.sources.tables.square import Matrix, find_matrix
+from kforest.sources.tables.square import WIDEST_LIST, Matrix, find_matrix
 
 _SYNTAX_ROWS = 200  # each is split in every way, to find the delimiter
 _REMARK = re.compile(r"\s*([#%]+(\s|$)|$)")  # blank, or a comment beyond doubt, unlike "#tag"
@@ -43,7 +49,9 @@ def read(
         plain = (line for line in head if line.strip() and not _is_marked(line))
         syntax = find_syntax(list(islice(plain, _SYNTAX_ROWS)))
         first_rows, hashtags = _split(head, syntax)
-        if len(first_rows) <= (width := len(first_rows[-1].cells)) + 2:  # it may be square
+        if (
+            len(first_rows) <= (width := max(len(cells) for _, cells in first_rows)) + 2
+        ):  # it may be square
             head += _read_head(text, width + 2)
             first_rows, hashtags = _split(head, syntax)
             if ends is None and not bipartite and (matrix := _matrix(first_rows, syntax, header)):
@@ -112,8 +120,18 @@ def _matrix(rows: list[Row], syntax: Syntax, header: bool | None) -> Matrix | No
         return list(zip_longest(*rows, fillvalue=""))
 
     top, *below = [cells for _, cells in rows[len(rows) > 1 and len(rows[0].cells) == 1 :]]
-    is_edge = all(map(is_number, top)) and top != list(map(str, range(len(top))))
-    if below and header is not False and (header or not is_edge or len(below) != len(top)):
+    # The first row of a symmetric matrix repeats its first column, just as labels would.
+    is_range = top == list(map(str, range(len(top))))
+    is_words = not all(map(is_number, top))
+    if (
+        header is None
+        and is_range
+        and len(top) > WIDEST_LIST
+        and top == [top[0], *(row[0] for row in below)]
+    ):
+        raise ValueError(f"the first row of this matrix could be its labels. {ADVICE}")
+    is_short = len(top) == len(below) and (is_range or len(below[0]) > len(top))
+    if below and (header or (header is None and (is_words or is_short))):
         blanks = [[""] * len(top)][: not top[0]]  # a row may end in empty cells
         body = [column[: len(below)] for column in columns(below + blanks)]
         if matrix := find_matrix(top, body, to_numbers):

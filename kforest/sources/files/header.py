@@ -5,14 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from kforest.sources.files.streams import LineError
 from kforest.sources.files.syntax import TITLE_ROWS, WHITESPACE, Syntax, is_attributes
 from kforest.sources.tables.cells import CONVINCING_ROWS, is_number
 from kforest.sources.tables.columns import Sample, has_other_ends
 from kforest.sources.tables.ids import Edges, is_integer
-from kforest.sources.tables.names import key, named_ends
+from kforest.sources.tables.names import is_known_name, key, named_ends
 
 ADVICE = "Skip it with header=True, or keep it with header=False"
 
@@ -26,7 +24,8 @@ def split_header(
     rows: list[Row], head: Sequence[str], syntax: Syntax, header: bool | None, asked: Sequence[str]
 ) -> tuple[Row | None, list[Row]]:
     """The header, if there is one, and the edges. `asked` are the columns that the user named."""
-    while rows[1:] and len(rows[0].cells) == 1 and not is_number(rows[0].cells[0]):
+    ids = {cell for _, cells in rows if cells[1:] for cell in cells[:2]}
+    while ids and len(top := rows[0].cells) == 1 and not (is_number(top[0]) or top[0] in ids):
         rows = rows[1:]  # a title
     if header is False:
         return None, rows
@@ -35,16 +34,19 @@ def split_header(
             break  # an edge, so no header follows
         if _names_columns(row.cells, asked):
             below = [other for other in rows[i + 1 :] if other.cells != row.cells]
-            if not (header or asked) and _names_nodes(row, below):
+            n_above = sum(len(cells) == len(row.cells) for _, cells in rows[:i])
+            if not (header or asked) and _names_nodes(row, below, follows_edges=n_above > 0):
                 break
-            if sum(len(cells) == len(row.cells) for _, cells in rows[:i]) >= CONVINCING_ROWS - 1:
+            if n_above >= CONVINCING_ROWS - 1:
                 raise LineError(row.number, "this looks like a header, but edges precede it")
             return _with_row_names(row, below, head), below
     comments = head[: rows[0].number - 1]
     if named := _commented_header(comments, syntax, len(rows[0].cells), asked, bool(header)):
         return named, rows
     first, below = rows[0], rows[1:]
-    if not (header or (below and _stands_out(first.cells, [cells for _, cells in below]))):
+    table = [cells for _, cells in rows]
+    is_title = len(table) > 2 and len(table[0]) != len(table[1]) and _are_words(table[0])
+    if not (header or _stands_out(table) or (is_title and _stands_out(table[1:]))):
         return None, rows
     width = _usual_width(below or rows)
     first = _with_row_names(first, below, head)
@@ -80,9 +82,8 @@ def check_first_edge(sample: Sample, edges: Edges, *, may_be_pandas: bool) -> No
     if not others.any():
         return
     recurs = [bool((others & ((tails == x) | (heads == x))).any()) for x in (tails[0], heads[0])]
-    if all(map(is_integer, first)) and _are_sizes(
-        list(map(int, first)), edges, recurs.count(False)
-    ):
+    n_new = len({x for x, is_old in zip((tails[0], heads[0]), recurs, strict=True) if not is_old})
+    if all(map(is_integer, first)) and _are_sizes(list(map(int, first)), edges, n_new):
         raise sample.refusal(
             f"the first row could be an edge or the sizes. {ADVICE}; "
             "the name of a METIS file must end in .graph"
@@ -100,10 +101,11 @@ def _are_sizes(numbers: list[int], edges: Edges, n_new_nodes: int) -> bool:
     """Whether these could count the nodes and the edges below, listed in one direction or both."""
     n_rows, n_nodes = len(edges.tails) - 1, len(edges.nodes) - n_new_nodes
     pairs = [numbers[:2], numbers[1::-1], numbers[::2]] if numbers[2:] else [numbers, numbers[::-1]]
-    largest = np.maximum(edges.tails[1:], edges.heads[1:]).max()
-    last = edges.nodes[largest] if isinstance(edges.nodes[0], int) else 0
-    assert isinstance(last, int)
-    return any(n >= max(n_nodes, last) and n_rows in (m, 2 * m) for n, m, *_ in pairs)
+    last = edges.nodes[max(edges.tails[1:].max(), edges.heads[1:].max())]
+    most = max(n_nodes, last) if isinstance(last, int) else n_nodes
+    return n_rows > 1 and any(
+        (n == n_nodes or n >= most) and n_rows in (m, 2 * m) for n, m, *_ in pairs
+    )
 
 
 def _names_columns(cells: list[str], asked: Sequence[str]) -> bool:
@@ -114,7 +116,7 @@ def _names_columns(cells: list[str], asked: Sequence[str]) -> bool:
     )
 
 
-def _names_nodes(row: Row, below: list[Row]) -> bool:
+def _names_nodes(row: Row, below: list[Row], *, follows_edges: bool) -> bool:
     """Whether a row of the usual names of columns is an edge between nodes that are called so."""
     ends = named_ends(row.cells)
     if below and any(map(is_number, below[0].cells[2:])) and len(row.cells) >= len(below[0].cells):
@@ -125,21 +127,20 @@ def _names_nodes(row: Row, below: list[Row]) -> bool:
     names = [row.cells[i] for i in ends]
     if set(map(_shape, cells)).isdisjoint(map(_shape, names)):
         return False
-    if names[0][-1].isdigit() and cells.intersection(names):
-        return True  # node1, node2, node3
+    if cells.intersection(names) and (follows_edges or names[0][-1].isdigit()):  # node1, node2
+        return True
     sample = Sample(None, [row.cells, *(cells for _, cells in below)])
     raise sample.refusal(f"line {row.number} could be a header or an edge. {ADVICE}")
 
 
-def _stands_out(first: list[str], below: Sequence[list[str]]) -> bool:
+def _stands_out(table: Sequence[list[str]]) -> bool:
     """Whether the first row is no edge, having words where all the others have numbers."""
-    if not first[0]:  # pandas and R leave the column of row names without a name
+    first, below = table[0], [row for row in table if row != table[0]]
+    if below and not first[0]:  # pandas and R leave the column of row names without a name
         return True
-    if not _are_words(first) or not set(first).isdisjoint(
-        c for row in below for c in row[:2] if row != first
-    ):
+    if not (below and _are_words(first) and set(first).isdisjoint(c for r in below for c in r[:2])):
         return False
-    columns = Sample(None, [row for row in below if row != first] or below).columns
+    columns = Sample(None, below).columns
     is_numeric = [bool(column) and all(map(is_number, column)) for column in columns]
     return any(is_numeric[: len(first)])
 
@@ -165,9 +166,12 @@ def _commented_header(
                 continue
             if is_expected and number == len(comments) and re.match(r"[#%]\w", line):
                 return Row(number, names)
-            is_prose = separator == WHITESPACE and named_ends(names) != (0, 1) and not asked
-            if _names_columns(names, asked) and (not is_prose or "weight" in map(key, names)):
+            if asked and _names_columns(names, asked):
                 return Row(number, names)
+            if ends := named_ends(names):
+                others = [name for i, name in enumerate(names) if i not in ends]
+                if max(ends) == 1 or separator != WHITESPACE or all(map(is_known_name, others)):
+                    return Row(number, names)
     return None
 
 

@@ -26,12 +26,13 @@ def are_times(cells: Sequence[str]) -> bool:
 
 
 def are_ascending(cells: Sequence[str]) -> bool:
+    """Whether these are whole numbers that rise, as the times in a log do."""
     values = _values(cells)
-    return len(set(values)) >= CONVINCING_ROWS and values == sorted(values)
+    return len(set(values)) >= CONVINCING_ROWS and values == sorted(values) and kind(cells) is int
 
 
 def are_row_numbers(cells: Sequence[str]) -> bool:
-    return cells[0] in ("0", "1") and {b - a for a, b in pairwise(_values(cells))} == {1}
+    return list(cells[:1]) in (["0"], ["1"]) and {b - a for a, b in pairwise(_values(cells))} == {1}
 
 
 def kind(cells: Sequence[str]) -> type:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations, starmap
 from numbers import Integral
 from typing import NamedTuple, TypeAlias
 
@@ -15,6 +16,7 @@ from kforest.sources.tables.names import (
     key,
     named_ends,
 )
+from kforest.sources.tables.square import WIDEST_LIST
 
 Column: TypeAlias = str | int  # a name, or a position from 0
 Ends: TypeAlias = Sequence[Column]
@@ -24,6 +26,8 @@ _SHOWN_ROWS, _SHOWN_CHARACTERS = 3, 160
 # Small whole weights are often ids too. They pass for ids only if they overlap with the targets
 # by this much, and by this many times more than the sources do.
 _RIVAL_OVERLAP, _RIVAL_FACTOR = 0.25, 2
+_OUTER_OVERLAP = 0.75  # with the sources: higher, since a sorted list starts with small ones
+_LOG_ROWS = 20  # fewer weights than this may well be typed in rising order
 
 
 @dataclass(frozen=True)
@@ -79,17 +83,19 @@ def has_other_ends(columns: Sequence[Sequence[str]]) -> bool:
     if not (first and second and third):
         return False
     kinds = [cells.kind(column) for column in (first, second, third)]
-    if cells.are_times(first) and not cells.are_times(second):
+    if cells.are_times(first) and (kinds[0] is str or not cells.are_times(second)):
         return True
     if kinds[0] != kinds[1]:
         return kinds[2] in kinds[:2]
     if kinds[1] != kinds[2] or cells.are_times(third):
         return False
-    usual, rival = cells.overlap(first, second), cells.overlap(second, third)
+    usual, outer, rival = starmap(cells.overlap, combinations((first, second, third), 2))
     if kinds[2] is str:
-        return max(rival, cells.overlap(first, third)) >= usual
+        return max(rival, outer) >= usual
     if len(first) < cells.CONVINCING_ROWS:
         return bool(more) and rival > usual and not cells.are_times(more[0])
+    if outer > max(_OUTER_OVERLAP, _RIVAL_FACTOR * usual):  # a label between the ends
+        return True
     if cells.are_row_numbers(first) or (more and not cells.are_times(more[0])):
         return rival >= usual and len(set(third)) > 1
     return rival > max(_RIVAL_OVERLAP, _RIVAL_FACTOR * usual)
@@ -121,7 +127,7 @@ def _unnamed_ends(sample: Sample, weight: int | None, is_named: bool) -> Sequenc
     if names:
         free = [i for i in free if not is_weight_name(names[i])]
         free = free if len(free) == 2 else [i for i in free if not is_known_name(names[i])]
-    most = 3 if is_named else 4  # a weight may follow the ends, and in a bare list a time too
+    most = WIDEST_LIST - is_named  # a time would have been called so
     if len(free) == 2 or (
         2 < len(free) <= most and not has_other_ends([sample.columns[i] for i in free])
     ):
@@ -160,7 +166,8 @@ def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
     if len(free) > 2 and set(free[:2]) == set(ends):
         column = columns[free[2]]
         pairs = [tuple(row[i] for i in ends) for row in sample.rows if row[max(ends) :]]
-        is_log = cells.are_ascending(column) and len(set(pairs)) < len(pairs)
+        is_long = len(column) >= _LOG_ROWS and not cells.are_row_numbers(column)
+        is_log = cells.are_ascending(column) and (is_long or len(set(pairs)) < len(pairs))
         if is_log or (column and cells.are_times(column)):
             raise sample.refusal(
                 "the column after the ends looks like times. Ignore it with weight=None, "
@@ -169,9 +176,13 @@ def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
         if len(free) > 4 or not any(map(cells.is_number, column)):
             raise _unclear_weight(sample)
         return free[2]
-    others = [columns[i] for i in free if i not in ends]
-    if any(any(map(cells.is_number, column)) and not cells.are_times(column) for column in others):
-        raise _unclear_weight(sample)
+    for i in set(free).difference(ends):
+        column = columns[i]
+        is_index = i < min(ends) and (
+            len(set(column)) == 1 or cells.are_row_numbers(column) or cells.are_ascending(column)
+        )
+        if any(map(cells.is_number, column)) and not (is_index or cells.are_times(column)):
+            raise _unclear_weight(sample)
     return None
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from kforest._support.typing import IntArray, NodeArray
 from kforest.sources.edges import RowError
+from kforest.sources.tables.cells import CONVINCING_ROWS
 from kforest.sources.tables.columns import Sample
 
 INTEGER = r"(?:[1-9][0-9]{0,17}+|0)"  # comes back unchanged from int64, which "007" does not
@@ -19,6 +20,7 @@ is_integer = re.compile(INTEGER).fullmatch
 _NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 _PUNCTUATED = re.compile(r"[(\[{]+('.*'|\d+),?|\d+[)\]};:,]+")
 _NOT_IDS = {"na", "n/a", "#n/a", "nan", "null", "none", "total", "totals", "grand total", "sum"}
+_STRAY_WORDS = 4  # in the ends of two rows, such as a title and a header
 _ROUNDED_DIGITS = 6  # what spreadsheets and printf's %g keep of a long number
 
 
@@ -62,6 +64,11 @@ def labels_of_text(codes: IntArray, cells: list[str]) -> list[Hashable]:
         if is_numbered and has_numbers:
             fault = "among numbers marks a missing value or totals; remove the row, or rename it"
             raise refusal(codes, k, f"{word!r} {fault}")
+    if 2 <= len(words) <= _STRAY_WORDS and len(codes) > _STRAY_WORDS + CONVINCING_ROWS:
+        is_word = np.isin(codes, [~k for k in words])
+        if (rows := is_word[1:].all(axis=1)).sum() == 1 and is_word.sum() == len(words):
+            fault = "these words stand alone among numbers, like a header or a footer; remove them"
+            raise RowError(1 + int(rows.argmax()), fault)
     if any(number != int(number) for number in numbers.values()):
         return labels  # beside 1.1 and 1.10, or 1.234, neither 1.0 nor 1.000 need mean 1
     for k, number in numbers.items():

@@ -8,7 +8,7 @@ import numpy as np
 from kforest._support.typing import FloatArray
 from kforest.sources.tables.names import named_ends
 
-_WIDEST_LIST = 4  # columns: two ends, a weight and a time
+WIDEST_LIST = 4  # columns: two ends, a weight and a time
 
 
 class Matrix(NamedTuple):
@@ -36,7 +36,7 @@ def find_matrix(
         values = values[[rows[text] for text in texts[-n:]]]
     signs = [np.array_equal(values, values.T), not values.diagonal().any()]
     is_named = is_labelled and texts[-n:] != list(map(str, range(n)))  # as pandas numbers any table
-    if is_named or n > _WIDEST_LIST or (all(signs) and (is_labelled or n > 2)):
+    if is_named or n > WIDEST_LIST or (all(signs) and (is_labelled or n > 2)):
         return Matrix(values, list(names[-n:]) if names else None)
     if any(signs) and n > 2:
         raise ValueError(
