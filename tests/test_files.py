@@ -107,6 +107,7 @@ def test_value_stands_in_for_weight(tmp_path, name, edge, weight):
         ("# a\nb 2\nc 3\n# b\nc\n# d\n", [5, 3, 4, 0]),
         (",a,b,c\nc,,3,\na,,2,\nb,,,\n", [2, 5, 3]),
         ('"a" "b"\n"a" 0 2\n"b" 1 0\n', [3, 3]),
+        (",V1,V2,V3,V4,V5\n" + "".join(f"{k},1,0,0,0,0\n" for k in range(1, 6)), [4, 1, 1, 1, 1]),
         ("id;7;8\n7;0;0,5\n8;0;0\n", [0.5, 0.5]),
         (SYMMETRIC + "3 3 2\n2 1 5\n2 3 1\n", [5, 6, 1]),
         (SYMMETRIC + "2 2 3\n1 1 5\n2 1 -5\n2 2 5\n", [5, 5]),

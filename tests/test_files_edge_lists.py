@@ -175,6 +175,10 @@ def test_ids_are_labels(read, content, nodes):
         ("1,2\n2,1.23457E+11\n", "line 2: .*rounded"),
         ("1 2\n2 3\n" * 5 + "the end\n", "line 11: .*footer"),
         ("ann\nbo\ncy\nann bo\n", "line 1: an edge needs two columns"),
+        ("from,to\n1,2\n#N/A,3\n", "line 3: '#N/A' is no id"),
+        (",2,5\n2,3,5\n3,4,5\n", "line 1: an end of the edge is empty"),
+        ("from,to\nAnn,Bo\nAnn,Cy\nANN,Di\n", "'ANN' occurs once, beside 'Ann'.*ends="),
+        (",a,b,c,d,e\n" + "".join(f"{x},1,1,1,1,1\n" for x in "abcdf"), "labels.*'e', 'f'"),
         ("1,2\n2,NA\n", "line 2: 'NA' among numbers"),
         ("1 2;\n2 3;\n", "line 1: .*'2;' has punctuation"),
         ("from;to;weight\na;b;1.200\nb;c;950\n", "line 2: .*decimals or thousands"),
@@ -188,6 +192,11 @@ def test_ids_are_labels(read, content, nodes):
 def test_errors_name_the_file_the_line_and_the_cause(read, path, text, message):
     with pytest.raises(ValueError, match=f"{re.escape(str(path))}: .*{message}"):
         read(text)
+
+
+def test_names_that_differ_in_case_can_be_kept_apart(read):
+    assert read("Ann,Bo\nAnn,Cy\nANN,Bo\n", ends=(0, 1)).nodes == ("Ann", "Bo", "Cy", "ANN")
+    assert read("a b\na c\nA b\n").nodes == ("a", "b", "c", "A")
 
 
 def test_choosing_the_weights(read):

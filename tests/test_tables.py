@@ -119,6 +119,7 @@ def test_a_table_in_doubt_is_refused_until_an_option_settles_it(
         ("parent,child\nann,bo\nbo,cy\n", (3, 2, 2), (5, 3, 3)),
         ("from to\nto be\n", (2, 1, 1), (3, 2, 2)),
         ("user1,user2\nuser7,user8\n", (2, 1, 1), (4, 2, 2)),
+        ("pre,post,2020\n1,2,5\n", None, (4, 2, 2025)),
         ("0,1\nann,bo\n", (2, 1, 1), (4, 2, 2)),
         ("0,1\n1,2\n2,3\n3,1\n1,4\n", (4, 4, 4), (5, 5, 5)),
         ("0,1,2\n0,5,0.5\n5,6,1.5\n", (3, 2, 2), (4, 3, 4)),
@@ -132,7 +133,8 @@ def test_a_first_row_in_doubt(tmp_path, text, with_header, without):
     (path := tmp_path / "table").write_text(text)
     with pytest.raises(ValueError, match="header=True"):
         kf.as_graph(path)
-    assert reading(path, header=True) == with_header
+    if with_header:
+        assert reading(path, header=True) == with_header
     if without:
         assert reading(path, header=False) == without
 

@@ -19,6 +19,7 @@ from kforest.sources.edges import (
 )
 from kforest.sources.tables import ids
 from kforest.sources.tables.columns import SAMPLE_ROWS, Column, Ends, Sample, choose
+from kforest.sources.tables.labels import check_one_kind
 from kforest.sources.tables.square import find_matrix
 
 
@@ -148,7 +149,7 @@ def _read_columns(
     try:
         edges = _edges([np.asarray(columns[i]) for i in choice.ends], bipartite)
         if choice.two_kinds:
-            ids.check_one_kind(edges, sample)
+            check_one_kind(edges, sample)
         weights = None
         if has_attributes and weight is not None:
             weights = attribute_weights(list(columns[-1]), weight, *edges)

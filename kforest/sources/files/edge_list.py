@@ -14,6 +14,7 @@ from kforest.sources.files.header import (
     Row,
     check_first_edge,
     check_sizes_line,
+    is_range,
     split_header,
 )
 from kforest.sources.files.numerals import Numerals
@@ -28,7 +29,7 @@ from kforest.sources.files.syntax import (
 )
 from kforest.sources.tables.cells import is_number
 from kforest.sources.tables.columns import SAMPLE_ROWS, Column, Ends, Sample, choose
-from kforest.sources.tables.ids import check_one_kind
+from kforest.sources.tables.labels import check_one_kind, check_spelling
 from kforest.sources.tables.square import WIDEST_LIST, Matrix, find_matrix
 
 _SYNTAX_ROWS = 200  # each is split in every way, to find the delimiter
@@ -49,9 +50,8 @@ def read(
         plain = (line for line in head if line.strip() and not _is_marked(line))
         syntax = find_syntax(list(islice(plain, _SYNTAX_ROWS)))
         first_rows, hashtags = _split(head, syntax)
-        if (
-            len(first_rows) <= (width := max(len(cells) for _, cells in first_rows)) + 2
-        ):  # it may be square
+        width = max(len(cells) for _, cells in first_rows)
+        if len(first_rows) <= width + 2:  # it may be square, below a header and a title
             head += _read_head(text, width + 2)
             first_rows, hashtags = _split(head, syntax)
             if ends is None and not bipartite and (matrix := _matrix(first_rows, syntax, header)):
@@ -78,6 +78,8 @@ def read(
             check_first_edge(sample, edges, may_be_pandas=is_bare and not syntax.bracketed)
         if two_kinds:
             check_one_kind(edges, sample)
+        if ends is None:
+            check_spelling(edges, sample)
         is_weighted = rows.has_attribute if layout.attribute else bool(layout.numbers)
         weights = rows.values[0] if is_weighted else None
         return graph_from_rows(
@@ -121,16 +123,11 @@ def _matrix(rows: list[Row], syntax: Syntax, header: bool | None) -> Matrix | No
 
     top, *below = [cells for _, cells in rows[len(rows) > 1 and len(rows[0].cells) == 1 :]]
     # The first row of a symmetric matrix repeats its first column, just as labels would.
-    is_range = top == list(map(str, range(len(top))))
     is_words = not all(map(is_number, top))
-    if (
-        header is None
-        and is_range
-        and len(top) > WIDEST_LIST
-        and top == [top[0], *(row[0] for row in below)]
-    ):
+    is_counted = is_range(top) and top[1:] == [row[0] for row in below]
+    if header is None and is_counted and len(top) > WIDEST_LIST:
         raise ValueError(f"the first row of this matrix could be its labels. {ADVICE}")
-    is_short = len(top) == len(below) and (is_range or len(below[0]) > len(top))
+    is_short = len(top) == len(below) and (is_range(top) or len(below[0]) > len(top))
     if below and (header or (header is None and (is_words or is_short))):
         blanks = [[""] * len(top)][: not top[0]]  # a row may end in empty cells
         body = [column[: len(below)] for column in columns(below + blanks)]
@@ -142,7 +139,7 @@ def _matrix(rows: list[Row], syntax: Syntax, header: bool | None) -> Matrix | No
 
 def _usable(names: Row | None) -> list[str] | None:
     """The names in a header. A line of sizes has none, and pandas counts from 0."""
-    if names is None or (all(map(str.isdecimal, names.cells)) and names.cells[0] != "0"):
+    if names is None or (all(map(str.isdecimal, names.cells)) and not is_range(names.cells)):
         return None
     return names.cells
 
@@ -168,9 +165,8 @@ def _layout(
     is_table = is_delimited and names and not _is_marked(head[names.number - 1])  # has no comments
     if is_table and names:
         first_line = names.number + 1
-    while (
-        is_delimited and not names and first_line > 1 and re.match(r"[#%]\w", head[first_line - 2])
-    ):
+    may_have_tags = is_delimited and not names
+    while may_have_tags and first_line > 1 and re.match(r"[#%]\w", head[first_line - 2]):
         first_line -= 1  # "#tag,name" may be an edge: leave it to the reader of rows
     numbered = all(is_number(cell) for i in choice.ends for cell in sample.columns[i])
     layout = Layout(

@@ -63,12 +63,8 @@ def split_header(
 def check_sizes_line(sample: Sample) -> None:
     """Refuse a first row of integers that is not as wide as all the others."""
     first, widths = sample.rows[0], set(map(len, sample.rows[1:]))
-    if (
-        sample.rows[2:]
-        and len(widths) == 1
-        and len(first) not in widths
-        and all(map(is_integer, first))
-    ):
+    is_odd = len(sample.rows) > 2 and len(widths) == 1 and len(first) not in widths
+    if is_odd and all(map(is_integer, first)):
         raise sample.refusal(
             "the first row is unlike the others. If it gives the sizes, skip it with header=True"
         )
@@ -76,36 +72,45 @@ def check_sizes_line(sample: Sample) -> None:
 
 def check_first_edge(sample: Sample, edges: Edges, *, may_be_pandas: bool) -> None:
     """Refuse a first row that was taken for an edge, if the whole file leaves that in doubt."""
-    tails, heads, nodes = edges
-    first, below = sample.rows[0], sample.rows[1:]
-    others = (tails != tails[0]) | (heads != heads[0])
-    if not others.any():
-        return
-    recurs = [bool((others & ((tails == x) | (heads == x))).any()) for x in (tails[0], heads[0])]
-    n_new = len({x for x, is_old in zip((tails[0], heads[0]), recurs, strict=True) if not is_old})
-    if all(map(is_integer, first)) and _are_sizes(list(map(int, first)), edges, n_new):
+    first, below = sample.rows[0], [row for row in sample.rows if row != sample.rows[0]]
+    if all(map(is_integer, first)) and _are_sizes(list(map(int, first)), edges):
         raise sample.refusal(
             f"the first row could be an edge or the sizes. {ADVICE}; "
             "the name of a METIS file must end in .graph"
         )
-    is_range = list(first) == list(map(str, range(len(first))))
-    is_unlike = _are_words(first) or (len(first) == 2 and isinstance(nodes[0], str))
-    shapes = {_shape(cell) for row in below if row != first for cell in row}
-    if (is_range and may_be_pandas and (len(first) > 2 or not recurs[0])) or (
-        is_unlike and not any(recurs) and shapes.isdisjoint(map(_shape, first))
-    ):
+    if may_be_pandas and is_range(first):
+        is_doubtful = len(first) > 2 or edges.tails[0] in _only_in_first_row(edges)
+    else:
+        words = [cell for cell in first if not is_number(cell)] or first
+        is_foreign = {_shape(cell) for row in below for cell in row}.isdisjoint(map(_shape, words))
+        is_numbered = all(is_number(cell) for row in below for cell in row[:2])
+        could_name = words == first or is_numbered or named_ends(first) is not None
+        is_doubtful = is_foreign and could_name and len(_only_in_first_row(edges)) == 2
+    if below and is_doubtful:
         raise sample.refusal(f"the first row could be a header or an edge. {ADVICE}")
 
 
-def _are_sizes(numbers: list[int], edges: Edges, n_new_nodes: int) -> bool:
+def is_range(cells: Sequence[str]) -> bool:
+    """Whether these are the names that pandas gives to columns that have none."""
+    return list(cells) == list(map(str, range(len(cells))))
+
+
+def _only_in_first_row(edges: Edges) -> set[int]:
+    tails, heads, _ = edges
+    others = (tails != tails[0]) | (heads != heads[0])
+    return {x for x in (tails[0], heads[0]) if not (others & ((tails == x) | (heads == x))).any()}
+
+
+def _are_sizes(numbers: list[int], edges: Edges) -> bool:
     """Whether these could count the nodes and the edges below, listed in one direction or both."""
-    n_rows, n_nodes = len(edges.tails) - 1, len(edges.nodes) - n_new_nodes
-    pairs = [numbers[:2], numbers[1::-1], numbers[::2]] if numbers[2:] else [numbers, numbers[::-1]]
-    last = edges.nodes[max(edges.tails[1:].max(), edges.heads[1:].max())]
-    most = max(n_nodes, last) if isinstance(last, int) else n_nodes
-    return n_rows > 1 and any(
-        (n == n_nodes or n >= most) and n_rows in (m, 2 * m) for n, m, *_ in pairs
-    )
+    n_rows = len(edges.tails) - 1
+    for n, m in [(numbers[0], m) for m in numbers[1:]] + [(numbers[1], numbers[0])]:
+        if n_rows > 1 and n_rows in (m, 2 * m):
+            n_nodes = len(edges.nodes) - len(_only_in_first_row(edges))
+            last = edges.nodes[max(edges.tails[1:].max(), edges.heads[1:].max())]
+            if n == n_nodes or n >= max(n_nodes, last if isinstance(last, int) else 0):
+                return True
+    return False
 
 
 def _names_columns(cells: list[str], asked: Sequence[str]) -> bool:
@@ -137,7 +142,7 @@ def _stands_out(table: Sequence[list[str]]) -> bool:
     """Whether the first row is no edge, having words where all the others have numbers."""
     first, below = table[0], [row for row in table if row != table[0]]
     if below and not first[0]:  # pandas and R leave the column of row names without a name
-        return True
+        return _are_words(first) or is_range(first[1:])
     if not (below and _are_words(first) and set(first).isdisjoint(c for r in below for c in r[:2])):
         return False
     columns = Sample(None, below).columns

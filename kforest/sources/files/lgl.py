@@ -9,6 +9,7 @@ from kforest.sources.edges import RowError, graph_from_rows, is_weighted
 from kforest.sources.files.numerals import Numerals
 from kforest.sources.files.streams import LineError, as_text
 from kforest.sources.tables import ids
+from kforest.sources.tables.labels import labels_of_text
 
 _GROUP = r"# *(\S+) *\n+((?:[^#\s]\S*(?:[ \t]+[\d.eE+-]+)? *\n+)*+)"
 
@@ -43,7 +44,7 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
     known = ids.Codes()
     codes = known.encode(ends)
     try:
-        labels = ids.labels_of_text(codes, list(map(str, known)))
+        labels = labels_of_text(codes, list(map(str, known)))
         tails, heads, nodes = ids.number(codes, labels, bipartite=False, as_text=True)
         weights = None
         if is_weighted(weight) and any(numerals):

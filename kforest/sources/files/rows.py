@@ -19,6 +19,7 @@ from kforest.sources.files.numerals import Numerals
 from kforest.sources.files.streams import LineError
 from kforest.sources.files.syntax import COMMENT_MARKS, WHITESPACE, Syntax, is_attributes
 from kforest.sources.tables import ids
+from kforest.sources.tables.labels import SPREADSHEET_ERROR, labels_of_text
 
 _BLOCK_CHARACTERS = 2**18  # read between two chances to take Ctrl-C
 _PLAIN_SYNTAX = Syntax()
@@ -64,7 +65,7 @@ class Rows:
             blocks.append(block)
             lines = ""
         self._codes = np.concatenate([block[0] for block in blocks])
-        self.values: FloatArray = np.concatenate([block[1] for block in blocks]).T
+        self.values: FloatArray = np.concatenate([block[1].T for block in blocks], axis=1)
         self.count = len(self._codes)
 
     def edges(self, *, bipartite: bool = False) -> ids.Edges:
@@ -72,12 +73,12 @@ class Rows:
         if not self.count:
             raise ValueError("the file lists no edges")
         codes, cells = vars(self).pop("_codes"), cast(list[str], list(self._known))
-        labels = ids.labels_of_text(codes, cells)
+        labels = labels_of_text(codes, cells)
         return ids.number(codes, labels, bipartite=bipartite, as_text=True)
 
     def positions(self, n_tails: int, n_heads: int) -> NodeArray:
         """The ends as two rows of positions, where the file numbers so many nodes from 1."""
-        own = [int(cell) if ids.is_integer(str(cell)) else 0 for cell in map(str, self._known)]
+        own = [int(cell) if ids.is_integer(cell) else 0 for cell in map(str, self._known)]
         codes = ids.decode(self._codes, own)
         if (outside := (codes < 1) | (codes > [n_tails, n_heads])).any():
             row, side = divmod(int(outside.argmax()), 2)
@@ -110,9 +111,9 @@ class Rows:
                     comments=None,
                     ndmin=1,
                 )
-                ends = table["ends"]
-                codes = self._known.encode(ends.ravel().tolist()) if dtype == "O" else ends
-                return codes, table["numbers"].copy()
+                if dtype == "O":  # copies, so that the strings are freed
+                    return self._known.encode(table["ends"].flat), table["numbers"].copy()
+                return table["ends"], table["numbers"]
         return None
 
     def _read_one_by_one(
@@ -159,7 +160,7 @@ class Rows:
 
     def _uncommented(self, line: str) -> str:
         layout = self.layout
-        if not line.lstrip().startswith(COMMENT_MARKS):
+        if not line.lstrip().startswith(COMMENT_MARKS) or SPREADSHEET_ERROR.match(line):
             if '"' not in line and (layout.numbered or layout.syntax.delimiter == WHITESPACE):
                 return re.sub(r"\s#\s[^}]*$", "", line)
             return line
