@@ -155,6 +155,12 @@ def test_a_loop_s_weight_is_checked_where_it_counts(bad):
             kf.as_graph(source, laplacian="normalized")
 
 
+def test_a_loop_that_leaves_nothing_of_its_node_s_edges_is_refused():
+    graph = nx.Graph([(0, 0, {"weight": 1e200}), (0, 1, {"weight": 1e-200})])
+    with pytest.raises(ValueError, match="outweighs"):
+        kf.as_graph(graph, laplacian="normalized")
+
+
 def test_pygsp_s_kind_of_laplacian_is_the_default():
     graph = pygsp.graphs.Path(4, lap_type="normalized")
     assert_allclose(eigenvalues(graph), [0, 0.5, 1.5, 2], atol=1e-12)

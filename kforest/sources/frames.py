@@ -36,19 +36,18 @@ def read(
     bipartite: bool = False,
 ) -> Graph:
     names = list(frame.columns)
+    index = []  # the labels of a matrix's rows
     if is_instance(frame, "polars.DataFrame"):
         columns = frame.get_columns()
     else:
         columns = [frame.iloc[:, i].array for i in range(len(names))]
         if len(frame) == len(names) and set(map(str, frame.index)) == set(map(str, names)):
-            if ends is None and (
-                graph := _matrix(names, [frame.index, *columns], weight, symmetrize)
-            ):
-                return graph
+            index = [frame.index]
         elif all(name is not None and name not in names for name in frame.index.names):
             names += frame.index.names  # where groupby leaves the ends
             columns += map(frame.index.get_level_values, frame.index.names)
-    if ends is None and not bipartite and (graph := _matrix(names, columns, weight, symmetrize)):
+    may_be_matrix = ends is None and not bipartite
+    if may_be_matrix and (graph := _matrix(names, index + columns, weight, symmetrize)):
         return graph
     # A label that is an integer goes before a position, as it does in pandas.
     ends = ends and [names.index(end) if end in names else end for end in ends]

@@ -152,7 +152,7 @@ def _stands_out(table: Sequence[list[str]]) -> bool:
 
 def _with_row_names(header: Row, below: list[Row], head: Sequence[str]) -> Row:
     """R's write.table starts each row with its name, and leaves that column out of the header."""
-    if below and _usual_width(below) == len(header.cells) + 1 > 2 and _are_words(header.cells):
+    if below and len(below[0].cells) == len(header.cells) + 1 > 2 and _are_words(header.cells):
         columns = Sample(None, [cells for _, cells in below]).columns
         is_quoted = head[below[0].number - 1].startswith('"') and is_integer(columns[0][0])
         if len(set(columns[0])) == len(below) and (is_quoted or has_other_ends(columns)):

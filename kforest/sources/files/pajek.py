@@ -18,6 +18,7 @@ from kforest.sources.edges import RowError, graph_from_edges, graph_from_rows, i
 from kforest.sources.files.streams import as_text, parsing
 
 _BYTES_PER_VERTEX = 200  # igraph's indices and attributes, and our labels
+_NO_VERTEX = re.compile(r"(?m)^(?![0-9]+\s).+")  # igraph would stop there, with only a warning
 _NO_WEIGHT = re.compile(r"(?m)^(\d+[ \t]+\d+)(?=$|[ \t]+(?![Nn]a[Nn]|[Ii]nf)[A-Za-z])")
 
 
@@ -26,6 +27,8 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
     with as_text(stream) as text:
         # igraph takes a blank line for the end of the file.
         lines = [line for line in map(str.strip, text) if line and not line.startswith("%")]
+    if sum(line.lower().startswith("*network") for line in lines) > 1:
+        raise ValueError("the file holds several networks; save the one you want by itself")
     sections: list[str] = []
     kinds = set()
     for section in re.split(r"(?m)^(?=\*)", "\n".join(lines) + "\n"):
@@ -33,15 +36,21 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
         if vertices := re.match(r"(?i)\*vertices\s+(\d+)", heading):
             check_size(n := int(vertices[1]))
             require_memory(_BYTES_PER_VERTEX * n, f"a graph of {n:,} nodes")
-        elif re.match(r"(?i)\*network", heading) and any(sections):
-            raise ValueError("the file holds several networks; save the one you want by itself")
-        elif links := re.match(r"(?i)\*(arcs|edges)(list)?", heading):
+        elif re.match(r"(?i)\*(partition|vector|permutation|cluster|hierarchy)", heading):
+            break  # the rest of a project file describes the vertices
+        elif links := re.match(r"(?i)\*(arcs|edges)(list)?(?!\S)", heading):
             if not body:  # Pajek itself writes both headings
                 continue
             kinds.add(links[1].lower())
             # As arcs, the edges keep the direction in which they were listed.
             section = (
                 f"*Arcslist\n{body}" if links[2] else "*Arcs\n" + _NO_WEIGHT.sub(r"\1 1", body)
+            )
+        elif section and not re.match(r"(?i)\*(network|matrix)\b", heading):
+            raise ValueError(f"Pajek has no section {heading!r:.100}")  # igraph would skip it
+        if not heading.lower().startswith("*matrix") and (odd := _NO_VERTEX.search(body)):
+            raise ValueError(
+                f"a line of Pajek starts with a vertex's number, unlike {odd[0]!r:.100}"
             )
         sections.append(section)
     if len(kinds) > 1:
