@@ -90,6 +90,7 @@ def test_spellings_of_one_weighted_graph(read, text):
         "pre,post\n1,2\n2,30\n",
         "My small graph\npre post\n1 2\n2 30\n",
         "parent_id,child_id\n1,2.0\n2,30.0\n",
+        '"from","to"\n"1","2"\n"from","to"\n"2","30"\n',
         "node_1,node_2\n1,2\n2,30\n",
         ",0,1\n0,1,2\n1,2,30\n",
         "% sym unweighted\n1 2 1 1262304000\n1 2 1 1262304001\n2 30 1 1262304002\n",
@@ -261,7 +262,9 @@ names = st.text("ab0 1,;.\"'\t-é", max_size=4).map(lambda s: f"{s[:2]}n{s[2:]}"
 ids = st.integers(0, 9).map(str) | st.integers(0, 10**25).map(str) | names
 
 
-@pytest.mark.parametrize("row", ["n{} n{}", "Ann {},Ann {},1.5", "{}\t{}\t2e-3"])
+@pytest.mark.parametrize(
+    "row", ["n{} n{}", "Ann {},Ann {},1.5", "{}\t{}\t2e-3", '"Lee, {}","Lee, {}"', '"a {}" "{}" 2']
+)
 def test_blocks_read_alike_at_once_and_one_by_one(read, monkeypatch, row):
     monkeypatch.setattr(rows, "_BLOCK_CHARACTERS", 100)
     monkeypatch.setattr("kforest.sources.files.edge_list.SAMPLE_ROWS", 10)

@@ -139,7 +139,7 @@ def graph_from_rows(
     proper = tails != heads
     if weights is None:
         arcs = assemble(tails, heads, proper, len(nodes))  # as booleans, repeats add up to True
-        return Graph((arcs + arcs.T).astype(np.float64), nodes=nodes, borrow=True)
+        return Graph(arcs + arcs.T, nodes=nodes, borrow=True)
     check_rows(weights)
     arcs = assemble(tails, heads, weights * proper, len(nodes))
     if symmetrize is None or undirected:

@@ -21,17 +21,16 @@ class Numerals:
 
     def parse(self, cells: Sequence[str]) -> FloatArray:
         self.mark = self.mark or self._find_mark(cells)
-        values = np.empty(len(cells))
-        for i, cell in enumerate(cells):
-            try:
-                # Beside decimal commas a point can only group thousands, so it is made to fail.
-                values[i] = float(
-                    cell.replace(".", "'").replace(",", ".") if self.mark == "," else cell
-                )
-            except ValueError:
-                hint = f"; {_ADVICE}, and with one decimal mark" if is_number(cell) else ""
-                raise RowError(i, f"the weight {cell!r} is not a number{hint}") from None
-        return values
+        # Beside decimal commas a point can only group thousands, so it is made to fail.
+        swapped = (cell.replace(".", "'").replace(",", ".") for cell in cells)
+        values: list[float] = []
+        try:
+            values.extend(map(float, swapped if self.mark == "," else cells))
+        except ValueError:
+            cell = cells[len(values)]
+            hint = f"; {_ADVICE}, and with one decimal mark" if is_number(cell) else ""
+            raise RowError(len(values), f"the weight {cell!r} is not a number{hint}") from None
+        return np.array(values)
 
     def _find_mark(self, cells: Sequence[str]) -> str | None:
         marked = [cell for cell in cells if "." in cell or "," in cell]

@@ -80,12 +80,11 @@ class Rows:
         """The ends as two rows of positions, where the file numbers so many nodes from 1."""
         own = [int(cell) if ids.is_integer(cell) else 0 for cell in map(str, self._known)]
         codes = ids.decode(self._codes, own)
-        if (outside := (codes < 1) | (codes > [n_tails, n_heads])).any():
-            row, side = divmod(int(outside.argmax()), 2)
-            raise RowError(
-                row, f"the ids were declared to run from 1 to {(n_tails, n_heads)[side]}"
-            )
-        return (codes - 1).astype(np.int32).T
+        for ends, n in zip(codes.T, (n_tails, n_heads), strict=True):
+            if self.count and not 1 <= ends.min() <= ends.max() <= n:
+                row = int(np.argmax((ends < 1) | (ends > n)))
+                raise RowError(row, f"the ids were declared to run from 1 to {n}")
+        return np.subtract(codes.T, 1, dtype=np.int32)
 
     def check_count(self, declared: int) -> None:
         if self.count < declared:
@@ -109,6 +108,7 @@ class Rows:
                     delimiter=None if delimiter == WHITESPACE else delimiter,
                     usecols=(*layout.ends, *layout.numbers),
                     comments=None,
+                    quotechar='"',
                     ndmin=1,
                 )
                 if dtype == "O":  # copies, so that the strings are freed
@@ -196,7 +196,8 @@ def _plain_block(layout: Layout, named: bool, points: bool) -> str:
     """Matches lines that NumPy reads exactly as they would be read one by one."""
     is_spaced, delimiter = layout.syntax.delimiter == WHITESPACE, re.escape(layout.syntax.delimiter)
     word = rf'[^\s"#%(){{}}\[\]{delimiter}]++'
-    text = word if is_spaced else rf"{word}(?: {word})*+"
+    bare = word if is_spaced else rf"{word}(?: {word})*+"
+    text = rf'(?:{bare}|"[^\s"#%{{}}]++(?: [^\s"#%{{}}]++)*+")'
     cells = [
         text if is_spaced or i < layout.needed else f"(?:{text})?+" for i in range(layout.width)
     ]
@@ -206,9 +207,8 @@ def _plain_block(layout: Layout, named: bool, points: bool) -> str:
         cells[column] = r"-?[0-9]++" + points * r"(?:\.[0-9]*+)?+" + r"(?:[eE][+-]?[0-9]++)?+"
     guard = "" if layout.skipped == Layout.skipped else f"(?!{layout.skipped})"
     if named and layout.header:  # it comes again where files were joined
-        guard += (
-            rf"(?!\s*{re.escape(layout.header[0])}[\s{delimiter}]+{re.escape(layout.header[1])})"
-        )
+        first, second = map(re.escape, layout.header[:2])
+        guard += rf'(?![\s"]*+{first}[\s"{delimiter}]++{second})'
     rows = [delimiter.join(cells)]
     if is_spaced:  # the first form is a case of this one that matches in half the time
         rows.append(r"[ \t]*+" + r"[ \t]++".join(cells) + r"[ \t]*+")
