@@ -253,7 +253,7 @@ def test_a_late_oddity_in_a_long_numeric_file_is_read_or_located(read, monkeypat
     graph = read(f"{chain}# note\n007 7 3\n{chain}")
     assert (graph.n_nodes, graph.degrees.sum()) == (1002, 2 * 4003)
     assert edges(graph)["007", "7"] == 3
-    for oddity in "5 6", "901 900 7":
+    for oddity in "5 6", "5 6 1-2", "901 900 7":
         with pytest.raises(ValueError, match="line 2002:"):
             read(f"{chain}\n{chain}{oddity}\n")
 
@@ -263,7 +263,8 @@ ids = st.integers(0, 9).map(str) | st.integers(0, 10**25).map(str) | names
 
 
 @pytest.mark.parametrize(
-    "row", ["n{} n{}", "Ann {},Ann {},1.5", "{}\t{}\t2e-3", '"Lee, {}","Lee, {}"', '"a {}" "{}" 2']
+    "row",
+    ["n{} n{}", "Ann {},Ann {},1.5", "{}\t{}\t2e-3", '"Lee, {}","Lee, {}"', '"a {}" "{}" 2.5'],
 )
 def test_blocks_read_alike_at_once_and_one_by_one(read, monkeypatch, row):
     monkeypatch.setattr(rows, "_BLOCK_CHARACTERS", 100)

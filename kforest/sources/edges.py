@@ -144,9 +144,11 @@ def graph_from_rows(
     arcs = assemble(tails, heads, weights * proper, len(nodes))
     if symmetrize is None or undirected:
         reverse = arcs.T.tocsr()
-        pair = unequal_pair(arcs.multiply(reverse.astype(bool)))
+        merged = arcs.maximum(reverse)
+        is_one_way = merged.nnz == 2 * arcs.nnz
+        pair = None if is_one_way else unequal_pair(arcs.multiply(reverse.astype(bool)))
         if pair is None:
-            return Graph(arcs.maximum(reverse), nodes=nodes, borrow=True)
+            return Graph(merged, nodes=nodes, borrow=True)
         if symmetrize is None:
             row = int(np.argmax((tails == pair[0]) & (heads == pair[1])))
             raise RowError(row, asymmetry_message(arcs, *pair, nodes))

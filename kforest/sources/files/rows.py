@@ -58,7 +58,11 @@ class Rows:
         blocks = [(np.empty((0, 2), np.int64), np.empty((0, len(layout.numbers))))]
         start, lines = layout.first_line, "".join(head[layout.first_line - 1 :])
         while lines := lines + text.read(_BLOCK_CHARACTERS) + text.readline():
-            if block := self._read_plain(lines):
+            try:
+                block = self._read_plain(lines)
+            except ValueError:  # a malformed number, whose line is found below
+                block = None
+            if block:
                 self._lines.append(range(start, start := start + len(block[0])))
             else:
                 block, start = self._read_one_by_one(list(io.StringIO(lines)), start, text)
@@ -204,7 +208,7 @@ def _plain_block(layout: Layout, named: bool, points: bool) -> str:
     for end in layout.ends:
         cells[end] = text if named else ids.INTEGER
     for column in layout.numbers:
-        cells[column] = r"-?[0-9]++" + points * r"(?:\.[0-9]*+)?+" + r"(?:[eE][+-]?[0-9]++)?+"
+        cells[column] = "[0-9.eE+-]++" if points else "[0-9eE+-]++"
     guard = "" if layout.skipped == Layout.skipped else f"(?!{layout.skipped})"
     if named and layout.header:  # it comes again where files were joined
         first, second = map(re.escape, layout.header[:2])
