@@ -5,7 +5,7 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport qsort
 
-from .graph cimport CompiledGraph, inverse_mass, weight_at
+from .graph cimport CompiledGraph, weight_at
 from .interrupt cimport poll_between
 from .splitmix cimport splitmix, uniform
 
@@ -34,25 +34,6 @@ def eliminable_diagonal(CompiledGraph graph):
                 square += (weight_at(graph, entry) / graph.degrees[x]) ** 2
             diagonal[x] = graph.diagonal[x] if square * MAX_SPREAD > 0.999 else 0
             poll_between(graph.offsets[x], graph.offsets[x + 1])
-    return result
-
-
-def heaviest_couplings(CompiledGraph graph):
-    """The largest w(x, y) / max(m(x), m(y)) at each x. Two nodes move as one far below it."""
-    result = np.zeros(graph.n_nodes)
-    cdef double[::1] heaviest = result
-    cdef double own, inverse
-    cdef int64_t entry
-    cdef int32_t x
-    with nogil:
-        for x in range(graph.n_nodes):
-            if graph.diagonal[x] > 0:
-                own = inverse_mass(graph, x)
-                for entry in range(graph.offsets[x], graph.offsets[x + 1]):
-                    if weight_at(graph, entry) * own > heaviest[x]:
-                        inverse = min(own, inverse_mass(graph, graph.neighbours[entry]))
-                        heaviest[x] = max(heaviest[x], weight_at(graph, entry) * inverse)
-                poll_between(graph.offsets[x], graph.offsets[x + 1])
     return result
 
 

@@ -33,6 +33,23 @@ def squared_couplings(CompiledGraph graph):
     return result
 
 
+def heaviest_coupling(CompiledGraph graph):
+    """Return the largest w(x, y) / max(m(x), m(y))."""
+    cdef double own, other, heaviest = 0
+    cdef int64_t entry
+    cdef int32_t x
+    with nogil:
+        for x in range(graph.n_nodes):
+            if graph.diagonal[x] > heaviest:
+                own = inverse_mass(graph, x)
+                for entry in range(graph.offsets[x], graph.offsets[x + 1]):
+                    if weight_at(graph, entry) * own > heaviest:
+                        other = inverse_mass(graph, graph.neighbours[entry])
+                        heaviest = max(heaviest, weight_at(graph, entry) * min(own, other))
+            poll_between(graph.offsets[x], graph.offsets[x + 1])
+    return heaviest
+
+
 def local_peaks(CompiledGraph graph, const int32_t[::1] nodes, const double[::1] squares):
     """Return the mean and variance of the main peak of each node's local density of states.
 

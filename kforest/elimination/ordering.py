@@ -38,7 +38,10 @@ def analyse(operator: Operator, max_operations: float, max_core: float) -> Front
         tie_breaks = np.random.default_rng(0).random(len(core))
         largest = core[np.argpartition(-degrees[core] - tie_breaks, minor_size - 1)[:minor_size]]
         labels = nearest_sources(operator.compiled, largest)
-        if minor_operations(operator.compiled, labels, minor_size, max_operations) > max_operations:
+        # A core's work outgrows its minor's: by the power 3/2 of their ratio on a plane, and by
+        # less where a few hubs hold most of it. The root is the cautious guess.
+        limit = max_operations * math.sqrt(minor_size / len(core))
+        if minor_operations(operator.compiled, labels, minor_size, limit) > limit:
             return None
     chains = np.flatnonzero((degrees >= 0) & (degrees <= 2))
     order = np.r_[trees, chains, core[_minimum_degree(operator, core)]].astype(np.int32)
@@ -66,8 +69,8 @@ def _minimum_degree(operator: Operator, core: NodeArray) -> NodeArray:
 
     def positions() -> NodeArray:
         options = {"SymmetricMode": True, "ILU_DropRule": "basic", "PanelSize": 1, "Relax": 1}
-        factors = spilu(matrix, 1e9, 1, None, "MMD_AT_PLUS_A", 0, options=options)  # type: ignore
+        factors = spilu(matrix, 1e9, 1, None, "MMD_AT_PLUS_A", 0, options=options)
         return np.asarray(factors.perm_c)
 
     found = positions() if matrix.nnz < QUICK_ENTRIES else interruptibly(positions)
-    return np.r_[others[np.argsort(found)], np.flatnonzero(is_hub)].astype(np.int32)
+    return np.append(others[np.argsort(found)], np.flatnonzero(is_hub)).astype(np.int32)

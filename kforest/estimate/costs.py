@@ -8,32 +8,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kforest._kernels.condense import heaviest_couplings
 from kforest._kernels.fronts import Fronts
 from kforest._kernels.inertia import LANES
 from kforest._kernels.lanczos import FEW_LANES, MANY_LANES
 from kforest._support.typing import BoolArray, FloatArray, IntArray
 from kforest.graph import Operator
-from kforest.sampling.parallel import BATCH_STEPS, FOREST_BYTES
+from kforest.sampling.parallel import FOREST_BYTES
 
-NANOSECOND = 1e-9
-STEP = 20 * NANOSECOND  # of a walk: the unit in which the samplers and the workers count
-TASK_STEPS = BATCH_STEPS / 8  # in a task of a short round, which must still fill several threads
+NS = 1e-9
+STEP = 20 * NS  # of a walk: the unit in which the samplers and the workers count
+OWN_CACHE, SHARED_CACHE = 3 << 18, 1 << 23  # bytes that one core can count on
 
-# The budget at unit effort. Below a million nodes it is a wait that nobody notices, within which
-# larger graphs, which have more to resolve, get more. From there it grows with the nodes.
-LEAST_BUDGET, MODEST_BUDGET, MODEST_NODE, LARGE_NODE = 0.24, 0.85, 30e-6, 0.7e-6
-DENSE_DEGREE = 50  # from here a spectrum lies within 2 / √degree of its mean, and needs less work
+# ---- The budget at unit effort
+
+LEAST_BUDGET, MODEST_BUDGET = 0.24, 0.85  # waits that nobody notices, and that nobody minds
+STIFF_BUDGET = 0.6  # at least, for a stiff graph that fills in: its spectrum spans many decades
+MODEST_NODE = 30e-6  # between the two, a larger graph has more to resolve
+LARGE_NODE = 0.7e-6  # beyond them, time grows with the nodes
+DENSE_DEGREE = 50  # from here the spectrum narrows as 1 / √degree, and so needs less work
 
 
 def budget(operator: Operator, effort: float) -> float:
-    modest = np.clip(MODEST_NODE * operator.size, LEAST_BUDGET, MODEST_BUDGET)
-    narrowness = np.sqrt(min(DENSE_DEGREE * operator.n_nodes / max(2 * operator.n_edges, 1), 1))
-    return float(effort * max(LEAST_BUDGET, narrowness * max(modest, LARGE_NODE * operator.size)))
+    wanted = max(min(MODEST_NODE * operator.size, MODEST_BUDGET), LARGE_NODE * operator.size)
+    width = min(DENSE_DEGREE * operator.n_nodes / max(2 * operator.n_edges, 1), 1) ** 0.5
+    return float(effort * max(LEAST_BUDGET, width * wanted))
 
 
-# Diagonalisation.
-DENSE_CUBE, DENSE_SQUARE = 0.04 * NANOSECOND, 30 * NANOSECOND  # for a component's nodes
+# ---- Diagonalisation
+
+DENSE_CUBE, DENSE_SQUARE = 0.04 * NS, 30 * NS  # times those powers of a component's nodes
 ALWAYS_DENSE, MAX_DENSE = 32, 8_000  # nodes: quicker than any other method; and 1 GB
 
 
@@ -41,18 +44,20 @@ def worth_diagonalising(sizes: IntArray, allowed: float) -> BoolArray:
     """Components are taken smallest first, while the work stays within what is `allowed`."""
     distinct, index, counts = np.unique(sizes, return_inverse=True, return_counts=True)
     work = np.cumsum(counts * (DENSE_SQUARE + DENSE_CUBE * distinct) * distinct * distinct)
-    return np.asarray(((work <= allowed) | (distinct <= ALWAYS_DENSE)) & (distinct <= MAX_DENSE))[
-        index
-    ]
+    is_cheap = (work <= allowed) | (distinct <= ALWAYS_DENSE)
+    return np.asarray(is_cheap & (distinct <= MAX_DENSE))[index]
 
 
-# Exact counts.
-UPDATE, MOVE, PIVOT = 0.28 * NANOSECOND, 1.5 * NANOSECOND, 12 * NANOSECOND  # for all the lanes
-OPERATION = 0.028 * NANOSECOND  # what those come to for one count, per unit of Σ (column count)²
-ORDERING_ENTRY, ORDERING_SHARE = 200 * NANOSECOND, 0.25  # and the most of the budget to risk on it
-MIN_COUNTS = 80  # fewer leave wider cells than Lanczos steps do in the same time
-MAX_COUNTS = 2048  # for each unit of effort: eigenvalues are then right to about four digits
-WORK_BYTES = 2**27  # for the fronts, at unit effort. More would be slower than the prices say
+# ---- Exact counts
+
+UPDATE, MOVE, PIVOT = 0.28 * NS, 1.5 * NS, 12 * NS  # in a block of shifts
+CACHED_FRONTS, UNCACHED_FRONTS = 2.5 * SHARED_CACHE, 4  # bytes; and the most that more multiply by
+OPERATION = 0.028 * NS  # what those come to for one count, for each unit of Σ (column count)²
+ORDERING_ENTRY, ORDERING_SHARE = 200 * NS, 0.25  # and the most of the budget to risk on it
+MIN_COUNTS = 72  # fewer leave wider cells than Lanczos steps do in the same time
+MAX_COUNTS = 2048  # for each unit of effort; eigenvalues are then right to three or four digits
+FRONT_BYTES = 2**27  # for each unit of effort: about the memory of the interpreter itself
+EXACT_TASK = 5e-3  # enough to outweigh a task's overhead, and little enough to share a round
 
 
 def elimination_limits(allowed: float) -> tuple[float, float]:
@@ -60,64 +65,61 @@ def elimination_limits(allowed: float) -> tuple[float, float]:
     return allowed / (MIN_COUNTS * OPERATION), ORDERING_SHARE * allowed / ORDERING_ENTRY
 
 
-def exact_block(fronts: Fronts) -> float:
-    work = UPDATE * fronts.n_updates + MOVE * fronts.n_moves + PIVOT * fronts.n_nodes
-    return work * min(max(front_bytes(fronts) / (1.5 * SHARED_CACHE), 1), 3)  # beyond the cache
-
-
-def n_exact_counts(fronts: Fronts, allowed: float, effort: float) -> int:
-    wanted = max(MAX_COUNTS * effort, MIN_COUNTS)
-    return int(min(LANES * allowed / exact_block(fronts), wanted))
-
-
 def front_bytes(fronts: Fronts) -> int:
     return 8 * LANES * fronts.n_work
 
 
-def forests_of_memory(fronts: Fronts) -> int:
-    return front_bytes(fronts) // (FOREST_BYTES * fronts.n_nodes) + 1
+def exact_block(fronts: Fronts) -> float:
+    work = UPDATE * fronts.n_updates + MOVE * fronts.n_moves + PIVOT * fronts.n_nodes
+    return work * min(max(front_bytes(fronts) / CACHED_FRONTS, 1) ** 2, UNCACHED_FRONTS)
 
 
-# Lanczos steps.
-# To read a neighbour's lanes, and for each lane of a node: while a vector fits a core's own cache,
-# and beyond. A neighbour that is far away in memory costs more for each byte.
-OWN_CACHE, NEAR_PRICES, FAR_PRICES = (
-    3 << 18,
-    np.array([0.4, 0.35]) * NANOSECOND,
-    np.array([0.8, 0.7]) * NANOSECOND,
-)
-SHARED_CACHE, MISSED_BYTE = 2**23, 0.1 * NANOSECOND
+def n_exact_counts(fronts: Fronts, allowed: float, effort: float) -> int:
+    return int(min(LANES * allowed / exact_block(fronts), max(MAX_COUNTS * effort, MIN_COUNTS)))
+
+
+def as_forests(n_bytes: float, n_nodes: int) -> int:
+    """A task's memory, in the unit that the workers ask for."""
+    return int(n_bytes / (FOREST_BYTES * n_nodes)) + 1
+
+
+# ---- Lanczos steps
+
+NEAR_ENTRY, NEAR_LANE = 0.4 * NS, 0.35 * NS  # for a neighbour, and a node's lane, in OWN_CACHE
+FAR_ENTRY, FAR_LANE = 0.8 * NS, 0.7 * NS  # and beyond it
+MISSED_BYTE = 0.1 * NS  # more, for a neighbour that lies outside SHARED_CACHE
 START_STEPS = 4  # what drawing the probes costs
-QUADRATURE_STEP = 60 * NANOSECOND  # for the brackets of one scaled probe
-POOLING = 0.7 * NANOSECOND  # for each probe, times the steps squared
+QUADRATURE_STEP = 60 * NS  # for the bracket of one scaled probe
+POOLING = 0.7 * NS  # for each plain probe, times the steps squared
 MAX_WIDE_NODES = 2**21  # on more, the many lanes would treble the memory of the call
-EVEN = 6  # Gershgorin's bound over the median diagonal entry, up to which plain steps serve all t
-MIN_STEPS = 8  # fewer plain steps tell nothing that the loops do not
-EXTREME_STEPS = 20  # find λmax where a hub or a heavy edge sets it
-GOOD_STEPS = 128  # plain steps, below which more of them are worth more than more probes
-MAX_STEPS = 256  # at unit effort. Beyond it the probes' noise is most of the error
-SELF_AVERAGING = 100_000  # nodes. On fewer the noise matters, and two probes tell its size
-TYPICAL_STEPS, MIN_SCALED_STEPS = 60, 24  # scaled steps: to reach the tolerance, and to be of use
-N_SHIFTS, N_ROUNDS = 130, 5  # at unit effort; the fit's time grows as the cube of the shifts
-BULK_TOLERANCE, END_TOLERANCE = 0.015, 0.4  # of a scaled bracket: over n, and over the nearer end
+
+MIN_STEPS = 8  # fewer tell nothing that the loops do not
+EXTREME_STEPS = 16, 56  # at least and at most, for λmax, which hubs set far apart from the rest
+FITTED_STEPS = 48  # up to here the model reads a run's moments better than its brackets do
+LEVEL_STEPS = 80  # on a condensed level, whatever is left: fewer would not reach the next
+GOOD_STEPS = 128  # below which more steps are worth more than more probes
+MAX_STEPS = 256  # beyond which the probes' noise is most of the error
+
+
+def precision(effort: float) -> float:
+    """More effort goes in equal parts to more steps, more shifts and more probes for each."""
+    return float(np.cbrt(effort))
 
 
 def lanczos_step(operator: Operator, n_lanes: int) -> float:
-    (offsets, neighbours, _), n_bytes = operator.couplings, 4 * n_lanes
-    entry, lane = NEAR_PRICES if max(n_bytes, 16) * operator.n_nodes <= OWN_CACHE else FAR_PRICES
+    """A lone lane is no quicker than a few, unless those miss the cache."""
+    (offsets, neighbours, _), n_bytes, width = (
+        operator.couplings,
+        4 * n_lanes,
+        max(n_lanes, FEW_LANES),
+    )
+    is_near = 4 * width * operator.n_nodes <= OWN_CACHE
+    entry, lane = (NEAR_ENTRY, NEAR_LANE) if is_near else (FAR_ENTRY, FAR_LANE)
     if n_bytes * operator.n_nodes > SHARED_CACHE:
         some = np.linspace(0, len(neighbours) - 1, 257).astype(np.int64)
         reach = n_bytes * abs(neighbours[some] - np.searchsorted(offsets, some))
-        entry += np.mean(reach > SHARED_CACHE / 4) * MISSED_BYTE * n_bytes
-    return float(len(neighbours) * entry + operator.n_nodes * max(n_lanes, 3) * lane)
-
-
-def lanes_as_forests(n_lanes: int) -> int:
-    return max(8 * n_lanes // FOREST_BYTES, 1)
-
-
-def is_even(operator: Operator) -> bool:
-    return operator.upper_edge <= EVEN * operator.diagonal_quantile(0.5)
+        entry += float(np.mean(4 * reach > SHARED_CACHE)) * MISSED_BYTE * n_bytes
+    return len(neighbours) * entry + operator.n_nodes * width * lane
 
 
 def resolved_from(n_steps: float) -> float:
@@ -125,52 +127,33 @@ def resolved_from(n_steps: float) -> float:
     return float(min((2 * np.pi / n_steps) ** 2, 1))
 
 
-class LanczosRun(NamedTuple):
+class PlainRun(NamedTuple):
     n_lanes: int
     n_steps: int
     n_blocks: int
     cost: float
 
-    @property
-    def steps_each(self) -> float:
-        return self.cost / self.n_blocks / STEP
 
-
-def _narrow(operator: Operator) -> int:
-    return 1 if 2 * lanczos_step(operator, 1) < lanczos_step(operator, FEW_LANES) else FEW_LANES
-
-
-def plain_run(
-    operator: Operator, allowed: float, effort: float, most: float | None, least: int = 8
-) -> LanczosRun:
+def plain_run(operator: Operator, allowed: float, least: float, most: float) -> PlainRun:
     """Spend on steps first, since the probes' noise falls as 1 / √n anyway."""
-    is_wide = allowed / lanczos_step(operator, MANY_LANES) >= (most or GOOD_STEPS)
-    n_lanes = MANY_LANES if is_wide and operator.n_nodes <= MAX_WIDE_NODES else FEW_LANES
-    n_lanes = _narrow(operator) if n_lanes == FEW_LANES else n_lanes
-    step = lanczos_step(operator, n_lanes)
-    most = most or min(MAX_STEPS * np.cbrt(effort), operator.size)
+    one, few, many = (lanczos_step(operator, n_lanes) for n_lanes in (1, FEW_LANES, MANY_LANES))
+    n_lanes, step = (1, one) if 2 * one < few else (FEW_LANES, few)
+    if allowed >= many * min(most, GOOD_STEPS) and operator.n_nodes <= MAX_WIDE_NODES:
+        n_lanes, step = MANY_LANES, many
     n_steps = int(
-        max(
-            min(allowed / step - START_STEPS, most),
-            min(least * effort**0.5, least, most),
-            MIN_STEPS,
-        )
+        max(min(max(allowed / step - START_STEPS, least), most, operator.size), MIN_STEPS)
     )
     block = (n_steps + START_STEPS) * step + POOLING * n_lanes * n_steps**2
     n_blocks = max(int(allowed / block), 1)
-    return LanczosRun(n_lanes, n_steps, n_blocks, n_blocks * block)
+    return PlainRun(n_lanes, n_steps, n_blocks, n_blocks * block)
 
 
-def extreme_run(operator: Operator, allowed: float, effort: float) -> LanczosRun:
-    step = lanczos_step(operator, n_lanes := _narrow(operator))
-    n_steps = int(
-        np.clip(
-            EXTREME_SHARE * allowed / step,
-            2 * MIN_STEPS,
-            2 * EXTREME_STEPS * np.cbrt(effort) + 2 * MIN_STEPS,
-        )
-    )
-    return LanczosRun(n_lanes, n_steps, 1, (n_steps + START_STEPS) * step)
+SCALED_STEPS = 24, 60, 180  # of a block: the least that is of use, the typical, and the most
+N_SHIFTS, MIN_SHIFTS = 130, 20  # the fit's time grows as their cube
+N_ROUNDS = 5  # enough to close in on λ₂ and on the steep parts
+BULK_TOLERANCE, END_TOLERANCE = 0.015, 0.4  # of a bracket: over n, and over the nearer end's count
+DEEPEST = 1e-4  # of the median diagonal entry: the most steps tell no smaller shift from 0
+SELF_AVERAGING = 100_000  # nodes. On fewer the noise matters, and it takes two probes to tell it
 
 
 class ScaledRun(NamedTuple):
@@ -190,91 +173,85 @@ class ScaledRun(NamedTuple):
         return (n_steps + START_STEPS) * self.step + n_steps * self.n_lanes * QUADRATURE_STEP
 
 
-def scaled_run(operator: Operator, allowed: float, effort: float) -> ScaledRun:
-    precision = float(np.cbrt(effort))
-    wide = allowed / lanczos_step(operator, MANY_LANES) / MIN_SCALED_STEPS
-    n_lanes = MANY_LANES if wide >= 1 and operator.n_nodes <= MAX_WIDE_NODES else FEW_LANES
+def scaled_run(operator: Operator, allowed: float, effort: float, share: float) -> ScaledRun:
+    """For a range that holds this `share` of the eigenvalues."""
+    (least, typical, most), finer = SCALED_STEPS, max(precision(effort), 1)
+    is_wide = allowed >= least * lanczos_step(operator, MANY_LANES)
+    n_lanes = MANY_LANES if is_wide and operator.n_nodes <= MAX_WIDE_NODES else FEW_LANES
     step = lanczos_step(operator, n_lanes)
-    n_blocks = allowed / step / (TYPICAL_STEPS * precision)
-    n_probes, max_shifts = (
-        n_lanes * max(int(n_blocks / N_ROUNDS), 1),
-        int(N_SHIFTS * max(precision, 1)),
+    n_probes = n_lanes * max(int(allowed / (N_ROUNDS * typical * finer * step)), 1)
+    max_shifts, probes_each = (
+        int(finer * max(N_SHIFTS * share**0.5, MIN_SHIFTS)),
+        1 + (operator.size < SELF_AVERAGING),
     )
-    n_shifts = min(n_probes // (1 + (operator.size < SELF_AVERAGING)), max_shifts // N_ROUNDS)
-    # A block that does not converge may take three times its share, but not the whole budget.
-    max_steps = np.clip(allowed / step / 2, MIN_SCALED_STEPS, 3 * TYPICAL_STEPS * precision)
-    return ScaledRun(
-        n_lanes, n_probes, n_shifts, max_shifts, int(max(max_steps, 1)), step, precision
-    )
+    n_shifts = min(n_probes // probes_each, max_shifts // N_ROUNDS)
+    max_steps = int(np.clip(allowed / step / 2, least, most * finer))  # room for a second block
+    return ScaledRun(n_lanes, n_probes, n_shifts, max_shifts, max_steps, step, finer)
 
 
-# Condensation.
-CONDENSED_ENTRY = 22 * NANOSECOND  # for each entry or node that a round reads
-SMALL_LEVEL = 2000  # nodes. Exact counts are then cheap, and further rounds only add error
-SEPARATION = 10  # the threshold over the highest eigenvalue that the condensed operator stands for
+# ---- Which kind of Lanczos steps, and their shares of what is left of the budget
 
-# How the budget is shared where the graph fills in. A level also leaves the next what it saves.
-PLAIN_SHARE, STIFF_PLAIN_SHARE, FEW_BLOCKS = 0.8, 0.25, 6
-EXTREME_SHARE = 0.1
-LATER_SHARE = 0.15
-FITTED_COUNTS = 40
-OVERLAP, LOOP_OVERLAP, LEAST_SEPARATION = 2, 3, 4
-FITTED_STEPS, STIFF_STEPS = 48, 80
-LOOPS_ALONE = 1.3  # of "loops"
-SCALED_SHARE, CONDENSED_SHARE, CONDENSED_ROUNDS = 0.85, 2.5, 12
-HUB_EDGES, STIFF, DEEPEST, FEW_STEPS = 100, 10, 1e-4, 40
-LEAST_SHARE = 0.01  # for a level's Lanczos steps, however few eigenvalues it has
+EVEN = 6  # Gershgorin's bound over the median diagonal entry, up to which plain steps serve all t
+HUB_EDGES = 100  # a longer row blunts plain steps, and condensing leaves it as it is
+STIFF = 10  # times the median diagonal entry: a coupling that stalls scaled steps and traps walks
+SCALED_RANGE = 30  # a coupling over this many times the shift slows scaled steps
+FEW_BLOCKS = 12  # of scaled steps tell less than one plain run for each level
 
-
-def _largeness(operator: Operator) -> float:
-    return operator.size / (operator.size + SELF_AVERAGING)
+PLAIN_SHARE, SCALED_SHARE = 0.8, 0.85  # the rest is for the fit and for set-up
+STIFF_SHARE = 0.25  # of plain steps on a stiff graph, whose bulk spans several levels
+EXTREME_SHARE = 0.03  # for λmax
+LATER_SHARE = 0.15  # of the whole budget, for each later level, whatever was spent before
+SLIGHT_SHARE = 0.01  # up to which a few eigenvalues far above the rest are counted all the same
+# The moments and the loops each tell of all t at once, so they matter more where a block of scaled
+# steps is a large part of the budget. These are their shares on a small graph and on a huge one.
+MOMENT_SHARES, LOOP_SHARES = (0.05, 0.35), (0.04, 0.44)
+LOOPS_ALONE = 1.3  # of the budget, for method="loops"
 
 
-def loop_share(operator: Operator) -> float:
-    is_stiff = heaviest_couplings(operator.compiled).max() > 100 * operator.diagonal_quantile(0.5)
-    return 0.04 + 0.4 * _largeness(operator) * (not is_stiff)
+def is_even(operator: Operator) -> bool:
+    return operator.upper_edge <= EVEN * operator.diagonal_quantile(0.5)
 
 
-def moment_share(operator: Operator) -> float:
-    return 0.05 + 0.3 * _largeness(operator)
+def is_stiff(operator: Operator) -> bool:
+    return operator.heaviest_coupling > STIFF * operator.diagonal_quantile(0.5)
 
 
 def prefers_plain(operator: Operator, allowed: float) -> bool:
-    """A few scaled runs tell less than one plain one, unless hubs blunt that."""
-    has_hubs = operator.longest_row > HUB_EDGES
-    return not has_hubs and allowed < FEW_BLOCKS * TYPICAL_STEPS * lanczos_step(
-        operator, MANY_LANES
-    )
+    few_blocks = FEW_BLOCKS * SCALED_STEPS[1] * lanczos_step(operator, MANY_LANES)
+    return is_even(operator) or (operator.longest_row <= HUB_EDGES and allowed < few_blocks)
 
 
-def plain_share(operator: Operator, is_even: bool) -> float:
-    return PLAIN_SHARE if is_even else STIFF_PLAIN_SHARE
+def share_by_size(operator: Operator, shares: tuple[float, float]) -> float:
+    return float(np.interp(operator.size / (operator.size + SELF_AVERAGING), [0, 1], shares))
 
 
-def scaled_bottom(operator: Operator, high: float) -> float:
-    """How far down scaled steps should go before a condensed operator takes over; 0 for all the way.
+def scaled_range(operator: Operator, high: float, allowed: float) -> tuple[float, float]:
+    """How far down scaled steps go before a condensed level takes over, and what they may spend.
 
-    They stall where two nodes are bound far more tightly than the shift. Without such pairs they do
-    as well as they would on a condensed operator, unless the graph has no hubs and so condenses.
+    That is all the way, 0, on a graph that has hubs and is not stiff. The work is 0 if the range
+    holds too few of the diagonal entries that are left to be worth one block.
     """
-    heaviest = float(heaviest_couplings(operator.compiled).max())
-    has_hubs = operator.longest_row > HUB_EDGES
-    if has_hubs and heaviest < STIFF * operator.diagonal_quantile(0.5):
-        return 0.0
-    return min(heaviest * resolved_from(TYPICAL_STEPS), high / 2)
-
-
-def scaled_share(operator: Operator, bottom: float, high: float) -> float:
-    """That of the diagonal entries from `bottom` up, among those that are left to cover."""
+    bottom = 0.0
+    if is_stiff(operator) or operator.longest_row <= HUB_EDGES:
+        bottom = min(operator.heaviest_coupling / SCALED_RANGE, high / 2)
     entries, sizes = operator.diagonal_bins
-    left = sizes[entries <= high].sum()
-    return SCALED_SHARE * (1 - sizes[entries < bottom].sum() / max(left, 1))
+    share = SCALED_SHARE * (
+        1 - sizes[entries < bottom].sum() / max(sizes[entries <= high].sum(), 1)
+    )
+    block = SCALED_STEPS[0] * lanczos_step(operator, FEW_LANES)
+    return bottom, share * allowed * (block < max(share, SLIGHT_SHARE) * allowed)
 
 
-def is_worth_scaling(operator: Operator, share: float, allowed: float) -> bool:
-    """A few eigenvalues far above the rest are left to the model, unless it is cheap to count them."""
-    least = MIN_SCALED_STEPS * lanczos_step(operator, FEW_LANES)
-    return least < max(share, LEAST_SHARE) * allowed
+# ---- Condensation
+
+CONDENSED_ENTRY = 22 * NS  # for each entry or node that a round reads
+CONDENSED_SHARE = 2.5  # of the budget, and on top of it: what a mesh needs for its λ₂
+CONDENSED_ROUNDS = 12  # of the first one's size, to eliminate most of the nodes
+SMALL_LEVEL = 2000  # nodes. Exact counts are then cheap, and further rounds only add error
+SEPARATION, LEAST_SEPARATION = 10, 4  # a threshold over the eigenvalues wanted, and over those kept
+LEAST_DESCENT = 6  # of the stiffness, from one level to the next, so that the levels are few
+LEAST_GAIN = 0.7  # of edges × √stiffness, with which steps and walks grow: else it was in vain
+FITTED_COUNTS = 40  # of a condensed level's counts, for the model
 
 
 def condensed_entries(operator: Operator, threshold: float, allowed: float) -> float:
@@ -282,26 +259,25 @@ def condensed_entries(operator: Operator, threshold: float, allowed: float) -> f
     entries, sizes = operator.diagonal_bins
     n_rounds = 1 + CONDENSED_ROUNDS * sizes[entries > threshold].sum() / operator.size
     most = CONDENSED_SHARE * allowed / CONDENSED_ENTRY
-    return most * (most >= n_rounds * (2 * operator.n_edges + operator.n_nodes))
+    return float(most * (most >= n_rounds * (2 * operator.n_edges + operator.n_nodes)))
 
 
-# Forests.
-POPPED = 2.5  # steps: a popped arrow is drawn out of turn, and its loop is weighed
-UNCACHED_EDGE, CACHED_EDGES = 1 / 12, 2e5  # steps: long rows spread the arrows over more memory
+# ---- Forests, in steps
+
+POPPED = 2.5  # a popped arrow is drawn out of turn, and its loop is weighed
+UNCACHED_EDGE, CACHED_EDGES = 1 / 12, 2e5  # long rows spread the arrows over more memory
 MAX_FORESTS = 1536  # for each unit of effort; the fit gains nothing from more
 FEW_FORESTS = 12  # a lower q is not worth its longer walks if it leaves room for fewer ...
 FREE_STEPS = 8  # ... unless those take fewer steps than this for each node
 TRIAL_SHARE, MAX_TRIALS = 1 / 200, 16  # of the budget, and forests, for one trial of q
 Q_RATIO = 3  # between trials, so that all the earlier ones cost less than the last
 NULL_SPACE_STEPS = 0.1  # for each node, which the zero eigenvalues cost at the first q
+BELOW_BULK = 30  # the first q is at least this far below the median diagonal entry
 UNRESOLVED, MAX_UNRESOLVED = 300, 24  # eigenvalues left below q: over the forests, and at most
+LOOP_OVERLAP = 3  # times q: up to where the next level's forests are wanted
+MOMENT_SAMPLES, MOMENT_NODES, MIN_MOMENT_SAMPLES = 400, 2e6, 8  # the talk's; fewer on large graphs
 
 
 def forest(operator: Operator, n_popped: float) -> float:
-    """In steps."""
     uncached = max(operator.n_edges - CACHED_EDGES, 0)
     return operator.n_nodes + UNCACHED_EDGE * uncached + POPPED * n_popped
-
-
-# The talk's method.
-MOMENT_SAMPLES, MOMENT_NODES, MIN_MOMENT_SAMPLES = 400, 2e6, 8  # the talk's; fewer on large graphs

@@ -6,9 +6,11 @@ import numpy as np
 
 from kforest._kernels.fronts import Fronts
 from kforest._kernels.inertia import LANES, inertia
-from kforest._support.typing import BoolArray, FloatArray
+from kforest._support.memory import has_memory
+from kforest._support.typing import BoolArray, FloatArray, IntArray
+from kforest.elimination.ordering import analyse
 from kforest.estimate import costs
-from kforest.estimate.job import Job
+from kforest.estimate.job import Findings, Job
 from kforest.reconstruction.counting import Counts, simplest
 from kforest.reconstruction.refinement import allot, importance, split
 
@@ -16,11 +18,28 @@ from kforest.reconstruction.refinement import allot, importance, split
 # then moves the shift by about 10⁻¹⁶ over this, which must stay well below it.
 RESOLUTION = 1e-7
 GROWTH = 0.25  # of the number of shifts in a round: enough rounds to close in on the extremes
+LOW_END = 0.4  # its weight, against the bulk's. Without noise, it needs less than other counts give
 CLUSTER = 6  # a cell that is this many times as dense as both neighbours may hold one eigenvalue
 CLUSTER_WIDTH = 0.05  # in log t: what it is deemed to gain to find that eigenvalue as such
 
 
-def count_exactly(job: Job, fronts: Fronts, *, find_repeated: bool) -> tuple[Counts, FloatArray]:
+def by_elimination(job: Job, found: Findings) -> bool:
+    """Serve a level whose fill is small, and whose fronts fit in memory."""
+    fronts = analyse(job.operator, *costs.elimination_limits(job.budget))
+    if fronts is None or costs.n_exact_counts(fronts, job.budget, job.effort) < costs.MIN_COUNTS:
+        return False
+    n_bytes = costs.front_bytes(fronts)
+    if n_bytes > costs.FRONT_BYTES * max(job.effort, 1) or not has_memory(n_bytes):
+        return False
+    counts, found.repeated = count_exactly(job, fronts)
+    found.n -= len(found.repeated)
+    found.add(counts, job.level)
+    if found.needs_model:
+        found.offer(counts, job.level)
+    return True
+
+
+def count_exactly(job: Job, fronts: Fronts) -> tuple[Counts, FloatArray]:
     """Return the counts, and the repeated eigenvalues that were found and are left out of them."""
     n, n_left = job.n_positive, costs.n_exact_counts(fronts, job.budget, job.effort)
     shifts = np.geomspace(job.low, job.high * (1 + RESOLUTION), 2 * LANES)
@@ -29,10 +48,10 @@ def count_exactly(job: Job, fronts: Fronts, *, find_repeated: bool) -> tuple[Cou
         found = np.vstack([shifts, *_count(job, fronts, shifts)])
         table = _consistent(np.hstack([table, found]))
         n_left -= len(shifts)
-        t, counts, logdets = table
+        t, counts, _ = table
         shifts = _next_shifts(job, table, min(n_left, GROWTH * len(t) + LANES))
 
-    is_atom = (np.diff(counts) > 1) & _is_resolved(t) & find_repeated
+    is_atom = (np.diff(counts) > 1) & _is_resolved(t) & job.level.is_original
     unit, cells = job.operator.unit, np.flatnonzero(is_atom)
     values = simplest(unit * _secant(table, cells), unit * np.diff(t)[cells] / 2) / unit
     multiplicities = np.diff(counts) * is_atom
@@ -42,13 +61,12 @@ def count_exactly(job: Job, fronts: Fronts, *, find_repeated: bool) -> tuple[Cou
 
 
 def _count(job: Job, fronts: Fronts, shifts: FloatArray) -> tuple[FloatArray, FloatArray]:
-    block = costs.exact_block(fronts) / costs.STEP
-    size = LANES * max(int(costs.TASK_STEPS / block), 1)
+    block = costs.exact_block(fronts)
+    size = LANES * max(int(costs.EXACT_TASK / block), 1)
     tasks = [partial(inertia, shifts=shifts[i : i + size]) for i in range(0, len(shifts), size)]
-    held = costs.forests_of_memory(fronts)
-    results = job.workers.run(
-        fronts, tasks, len(tasks), block * len(shifts) / LANES, forests_held=held
-    )  # type: ignore
+    steps = block * len(shifts) / LANES / costs.STEP
+    held = costs.as_forests(costs.front_bytes(fronts), fronts.n_nodes)
+    results = job.workers.run(fronts, tasks, len(tasks), steps, forests_held=held)
     counts, logdets = np.hstack(list(results))
     return counts - job.operator.n_zero, logdets
 
@@ -71,7 +89,7 @@ def _next_shifts(job: Job, table: FloatArray, n_wanted: float) -> FloatArray:
     sizes, widths = np.diff(counts), np.diff(np.log(t))
     density = np.pad((sizes + 1) / widths, 1)
     is_cluster = (sizes > 1) & (sizes / widths > CLUSTER * np.maximum(density[:-2], density[2:]))
-    errors = importance(counts, job.n_positive) * widths
+    errors = importance(counts, job.n_positive, LOW_END) * widths
     errors += is_cluster * CLUSTER_WIDTH * sizes / job.n_positive
     n_shifts = allot(errors * ~_is_resolved(t), LANES * max(int(n_wanted // LANES), 0))
 
@@ -82,10 +100,10 @@ def _next_shifts(job: Job, table: FloatArray, n_wanted: float) -> FloatArray:
     pairs = _secant(table, cells) + np.outer([-1, 1], margin * job.rng.uniform(1, 1.5, len(cells)))
     n_shifts[cells] = 0
     pairs = pairs[(t[cells] < pairs) & (pairs < t[cells + 1])]
-    return np.r_[split(t, n_shifts, job.rng), pairs]
+    return np.append(split(t, n_shifts, job.rng), pairs)
 
 
-def _secant(table: FloatArray, cells: FloatArray) -> FloatArray:
+def _secant(table: FloatArray, cells: IntArray) -> FloatArray:
     """Where an eigenvalue λ of multiplicity m would be, since there |det| varies as |t − λ|^m."""
-    (_, sizes, rises), t = np.diff(table)[:, cells], table[0]  # type: ignore[index]
-    return np.asarray(t[cells] + np.diff(t)[cells] * (1 - np.tanh(rises / sizes / 2)) / 2)  # type: ignore[index]
+    (_, sizes, rises), t = np.diff(table)[:, cells], table[0]
+    return np.asarray(t[cells] + np.diff(t)[cells] * (1 - np.tanh(rises / sizes / 2)) / 2)

@@ -1,16 +1,21 @@
-"""What every measurement is given."""
+"""What every measurement is given, and where it puts what it finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from kforest._support.typing import FloatArray
+from kforest.elimination.condensation import Level
+from kforest.estimate import costs
 from kforest.graph import Operator
+from kforest.reconstruction.counting import Counts, Ends
+from kforest.reconstruction.measurement import Measurement
 from kforest.sampling.parallel import Workers
 
 
 @dataclass(frozen=True)
 class Job:
-    """An operator whose spectrum lies in [0, 1], and the options of the call.
+    """A level, whose operator's spectrum lies in [0, 1], and the options of the call.
 
     Attributes
     ----------
@@ -22,7 +27,7 @@ class Job:
         How far down the user wants forests to go, whatever that costs.
     """
 
-    operator: Operator
+    level: Level
     effort: float
     q_min: float | None
     rng: np.random.Generator
@@ -32,6 +37,57 @@ class Job:
     high: float = 1
 
     @property
+    def operator(self) -> Operator:
+        return self.level.operator
+
+    @property
     def n_positive(self) -> int:
-        """The number of eigenvalues that are left to find."""
         return self.operator.size - self.operator.n_zero
+
+
+@dataclass
+class Findings:
+    """What is known of the original operator's `n` positive eigenvalues, besides the `repeated`.
+
+    Attributes
+    ----------
+    parts : list of Counts
+        The most trusted first.
+    for_model : list of Measurement
+        What the model would fit beside the loops, if a measurement has said that it `needs_model`.
+    ends : (float, float)
+        Guesses at the least and the largest eigenvalue.
+    spent, bottom : float
+        The work done on the latest level, and below what it leaves something to find; else 0.
+    """
+
+    n: int
+    parts: list[Counts] = field(default_factory=list)
+    repeated: FloatArray = field(default_factory=lambda: np.empty(0))
+    for_model: list[Measurement] = field(default_factory=list)
+    needs_model: bool = False
+    ends: Ends = (0, np.inf)
+    spent: float = 0
+    bottom: float = 0
+
+    def add(self, counts: Counts, level: Level, *, bounds_only: bool = False) -> None:
+        """Take in counts of a level's eigenvalues. With `bounds_only`, the model estimates them."""
+        counts, errors = _translated(counts, level)
+        if len(counts.t):
+            blurred = counts.blurred(errors, self.n)
+            self.parts.append(blurred.as_bounds(self.n) if bounds_only else blurred)
+
+    def offer(self, counts: Counts, level: Level, *, independent: bool = False) -> None:
+        """Keep counts for the model: all of them if their errors are `independent`, else a few."""
+        counts, errors = _translated(counts, level)
+        if len(counts.t):
+            most = None if independent else costs.FITTED_COUNTS
+            self.for_model.append(Measurement.of(counts, errors, most))
+
+
+def _translated(counts: Counts, level: Level) -> tuple[Counts, FloatArray]:
+    """The counts for which the level stands, and how far off each may be in log t."""
+    counts = counts.up_to(level.threshold / level.scale / costs.LEAST_SEPARATION)
+    t, errors = level.original(counts.t)
+    source = counts.source + ("" if level.is_original else ", condensation")
+    return replace(counts, t=t, q_min=counts.q_min * level.scale, source=source), errors

@@ -81,7 +81,7 @@ def _search(job: Job, budget: float) -> tuple[float, LoopTotals]:
     allowed = min(allowed, MAX_HELD / 32)
     q = null_space_cost(operator) / (costs.NULL_SPACE_STEPS * operator.size)
     # Start below the bulk, unless a heavy edge would trap the walks there for ever.
-    below_bulk = operator.diagonal_quantile(0.5) / 30
+    below_bulk = operator.diagonal_quantile(0.5) / costs.BELOW_BULK
     q = max(min(q, below_bulk), min(q, operator.upper_edge / allowed) / 100)
     while True:
         try:

@@ -8,14 +8,16 @@ import numpy as np
 from kforest._support.blas import one_blas_thread
 from kforest._support.options import positive
 from kforest._support.typing import BoolArray, FloatArray, Method, Seed
+from kforest.elimination.condensation import Level
 from kforest.estimate import costs
 from kforest.estimate.dense import diagonalise
-from kforest.estimate.inertia import RESOLUTION
-from kforest.estimate.job import Job
+from kforest.estimate.inertia import RESOLUTION, by_elimination
+from kforest.estimate.job import Findings, Job
 from kforest.estimate.levels import by_any_means, by_forests
+from kforest.graph import Operator
 from kforest.graph.operator import LEAST_DIAGONAL
 from kforest.quantities.moments import sample_moments
-from kforest.reconstruction.counting import Counts, combine, linear_band, whole
+from kforest.reconstruction.counting import Counts, combine, linear_band, sources, whole
 from kforest.reconstruction.pointwise import counts_from_moments
 from kforest.sampling.limits import checked_q
 from kforest.sampling.parallel import Workers
@@ -28,6 +30,13 @@ MAX_EFFORT = 10_000
 # Each component's zero eigenvalue adds noise and makes a low q costly. Small components have no
 # need of a low q, so those up to this size are sampled apart from the rest.
 SMALL_COMPONENT = 64
+
+LEAST_EIGENVALUE = (
+    1e5 * LEAST_DIAGONAL
+)  # scaling may have raised smaller ones, so they stay unresolved
+DENSE_DIGITS = (
+    1e5  # times what a dense solver cannot resolve: from there it has seven digits or more
+)
 
 
 def estimate_spectrum(
@@ -83,7 +92,7 @@ def estimate_spectrum(
     q_min = None if q_min is None else positive("q_min", q_min)
     prepared = borrow_graph(graph)
     with Workers(n_jobs, progress) as workers:
-        job = Job(prepared.operator, effort, q_min, np.random.default_rng(rng), workers)
+        job = Job(Level(prepared.operator), effort, q_min, np.random.default_rng(rng), workers)
         spectrum = _from_roots(job) if method == "roots" else _by_components(job, method)
     return replace(spectrum, method=method, laplacian=prepared.laplacian)
 
@@ -95,35 +104,54 @@ def _by_components(job: Job, method: Method) -> Spectrum:
     groups = filter(np.any, (~is_exact & is_small, ~is_exact & ~is_small))
     parts = [_estimated(job, chosen, method) for chosen in groups]
     if is_exact.any():
-        parts.append(diagonalise(job.operator, is_exact))
+        dense = diagonalise(job.operator, is_exact)
+        parts.append(_with_low_end(dense, job, is_exact) if dense.q_min else dense)
     return union(parts)
 
 
 @one_blas_thread()
 def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
-    part = (
-        job.operator if chosen.all() else job.operator.restricted(chosen[job.operator.components])
-    )
+    part = job.operator.of_components(chosen)
     operator = part.without_twins()
     known = np.append(np.zeros(np.count_nonzero(chosen)), operator.deflated)
+    known_by = "twins" if len(operator.deflated) else ""
     if not operator.n_edges:
-        return replace(Spectrum.from_eigenvalues(known), measurements="twins")
-    operator = operator.scaled()
-    unit, high, low = operator.unit, operator.upper_edge, operator.lower_edge
-    # Smaller eigenvalues than this may have been raised by `scaled`, and are left unresolved.
-    least = 1e5 * LEAST_DIAGONAL
-    q_min = job.q_min and job.q_min / unit
-    budget = costs.budget(part, job.effort)
-    job = Job(operator, job.effort, q_min, job.rng, job.workers, budget, max(low, least), high)
+        return replace(Spectrum.from_eigenvalues(known), measurements=known_by)
+    job = _scaled(job, operator, costs.budget(part, job.effort))
     found = by_any_means(job) if method == "auto" else by_forests(job)
-    known = np.append(known, found.repeated.clip(0, high) * unit)
-    if not found.n:
-        return replace(Spectrum.from_eigenvalues(known), measurements=found.parts[0].source)
-    counts = whole(
-        combine(found.parts, found.n, low * (low > least), high * (1 + RESOLUTION), found.ends)
+    return _assembled(job, found, known, known_by)
+
+
+def _with_low_end(dense: Spectrum, job: Job, chosen: BoolArray) -> Spectrum:
+    """Count the eigenvalues of a stiff graph that a dense solver's rounding has swamped."""
+    high, values = DENSE_DIGITS * dense.q_min, np.repeat(dense.atoms, dense.multiplicities)
+    known = values[(values == 0) | (values > high)]
+    part = job.operator.of_components(chosen)
+    job = _scaled(job, part, costs.budget(part, max(job.effort, 1)))
+    job = replace(job, high=max(high / job.operator.unit, 2 * job.low))
+    found = Findings(dense.n_nodes - len(known))
+    return (
+        _assembled(job, found, known, dense.measurements) if by_elimination(job, found) else dense
     )
-    resolved = min(max(counts.q_min, counts.t[counts.band[0, 1] == 0].max()), q_min or 1)
-    return _spectrum(known, replace(counts, t=counts.t.clip(0, high) * unit, q_min=resolved * unit))
+
+
+def _scaled(job: Job, operator: Operator, budget: float) -> Job:
+    operator = operator.scaled()
+    low, high = max(operator.lower_edge, LEAST_EIGENVALUE), operator.upper_edge
+    q_min = job.q_min and job.q_min / operator.unit
+    return replace(job, level=Level(operator), q_min=q_min, budget=budget, low=low, high=high)
+
+
+def _assembled(job: Job, found: Findings, known: FloatArray, known_by: str) -> Spectrum:
+    unit, source = job.operator.unit, sources([*(part.source for part in found.parts), known_by])
+    known = np.append(known, found.repeated.clip(0, job.high) * unit)
+    if found.n <= 0:
+        return replace(Spectrum.from_eigenvalues(known), measurements=source)
+    low, high = job.low * (job.low > LEAST_EIGENVALUE), job.high * (1 + RESOLUTION)
+    counts = whole(combine(found.parts, found.n, low, high, found.ends))
+    q_min = min(max(counts.q_min, counts.t[counts.band[0, 1] == 0].max()), job.q_min or 1)
+    t = counts.t.clip(0, job.high) * unit
+    return _spectrum(known, replace(counts, t=t, q_min=q_min * unit, source=source))
 
 
 def _from_roots(job: Job) -> Spectrum:

@@ -12,8 +12,8 @@ import numpy as np
 
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
+from kforest.estimate.gauss import GaussRule, gauss_rule
 from kforest.estimate.job import Job
-from kforest.estimate.lanczos import GaussRule, gauss_rule
 from kforest.reconstruction.measurement import Measurement
 
 CAP_QUANTILE, CAP_MARGIN = 0.97, 1.3  # hubs are the nodes this far above this share of the others
@@ -26,11 +26,11 @@ def capped_moments(job: Job) -> Iterator[Measurement]:
     """Take Lanczos steps under the cap, unless they would not resolve the median eigenvalue."""
     operator = job.operator
     cap = min(CAP_MARGIN * operator.diagonal_quantile(CAP_QUANTILE), operator.upper_edge / 2)
-    run = costs.plain_run(operator, job.budget, job.effort, costs.FITTED_STEPS)
+    run = costs.plain_run(operator, job.budget, 0, costs.FITTED_STEPS)
     if run.n_steps**2 * operator.diagonal_quantile(0.5) < np.pi**2 * cap:
         return
     capped = operator.with_diagonal(np.minimum(operator.diagonal, cap))
-    rule = gauss_rule(replace(job, operator=capped), run)
+    rule = gauss_rule(job, capped, run)
     moments = chebyshev_moments(rule, job.n_positive)
     hubs = np.flatnonzero(operator.diagonal > cap)
     near_cap = moments.functions(np.linspace(NEAR_CAP * cap, 2 * cap, 2 * len(moments.values)))

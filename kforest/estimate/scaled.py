@@ -1,5 +1,6 @@
 """Scaled Lanczos steps: each probe brackets the count at its own t, however uneven the degrees."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,10 @@ from kforest._kernels.lanczos import SingleGraph, tridiagonalise
 from kforest._kernels.quadrature import radau_bracket
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
-from kforest.estimate.job import Job
+from kforest.estimate.gauss import gauss_rule
+from kforest.estimate.job import Findings, Job
+from kforest.estimate.plain import count_by_brackets, count_everywhere
+from kforest.estimate.polynomials import capped_moments
 from kforest.estimate.probes import (
     ROUNDING,
     bracket_error,
@@ -24,14 +28,49 @@ POOLED = 24  # degrees of freedom, from neighbouring shifts, in the variance at 
 N_GUESSED, SMOOTHED = 1024, 32  # points at which the diagonal stands for N, and to each side of one
 
 
-def count_by_scaled_lanczos(job: Job) -> tuple[Counts, float]:
+def by_scaled_steps(job: Job, found: Findings) -> bool:
+    """Serve any level. On the first, a few plain steps find λmax, or all of a short spectrum."""
+    operator, (least, most) = job.operator, costs.EXTREME_STEPS
+    if job.level.is_original:
+        most = int(most * max(costs.precision(job.effort), 1))
+        run = costs.plain_run(operator, costs.EXTREME_SHARE * job.budget, least, most)
+        rule = gauss_rule(job, operator, run)
+        if rule.is_exhausted(found.n):
+            allowed = costs.PLAIN_SHARE * job.budget
+            count_everywhere(job, found, costs.plain_run(operator, allowed, 0, 2 * run.n_steps))
+            return True
+        found.add(count_by_brackets(job, rule), job.level, bounds_only=True)
+        found.ends = 0, rule.extremes(found.n)[1]
+        found.spent = costs.share_by_size(operator, costs.MOMENT_SHARES) * job.budget
+        found.for_model += capped_moments(replace(job, budget=found.spent))
+    found.needs_model = True
+    bottom, allowed = costs.scaled_range(operator, job.high, job.budget - found.spent)
+    is_resolved = False
+    if allowed:
+        counts = count_in_range(replace(job, low=bottom, budget=allowed), found)
+        is_resolved = counts.is_resolved_below(bottom)
+    found.bottom = 0 if is_resolved else bottom
+    return True
+
+
+def count_in_range(job: Job, found: Findings) -> Counts:
+    operator = job.operator
+    low = max(job.low, operator.lower_edge, costs.DEEPEST * operator.diagonal_quantile(0.5))
+    counts, cost = _in_rounds(replace(job, low=min(low, job.high / 2)))
+    found.add(counts, job.level, bounds_only=True)
+    found.offer(counts, job.level, independent=True)
+    found.spent += cost
+    return counts
+
+
+def _in_rounds(job: Job) -> tuple[Counts, float]:
     """Return the counts, and the work spent.
 
     Each round adds shifts where the last left most open, and spends its other probes on the
     shifts that have fewest.
     """
-    n, run = job.n_positive, costs.scaled_run(job.operator, job.budget, job.effort)
-    t, known = _guess(job)
+    n, (t, known) = job.n_positive, _guess(job)
+    run = costs.scaled_run(job.operator, job.budget, job.effort, (known[-1] - known[0]) / n)
     shares = np.sqrt(importance(known.clip(1, n - 1), n) + 1e-3 / len(t)).cumsum()
     new = np.interp(np.arange(run.n_shifts) / run.n_shifts, shares / shares[-1], t[:-1])
     new *= np.exp(job.rng.uniform(0, 1e-3, len(new)))  # clear of whole numbers
@@ -80,9 +119,9 @@ def _brackets(job: Job, run: costs.ScaledRun, lanes: FloatArray) -> tuple[FloatA
         partial(_one_block, key=key, n_steps=run.max_steps, lanes=block)
         for key, block in zip(draw_keys(job.rng, n_blocks), np.hsplit(lanes, n_blocks), strict=True)
     ]
-    steps = n_blocks * run.cost(costs.TYPICAL_STEPS) / costs.STEP
-    held = costs.lanes_as_forests(run.n_lanes)
-    results = list(job.workers.run(matrix, tasks, n_blocks, steps, forests_held=held))  # type: ignore
+    steps = n_blocks * run.cost(costs.SCALED_STEPS[1]) / costs.STEP
+    held = costs.as_forests(8 * run.n_lanes - 1, 1)
+    results = list(job.workers.run(matrix, tasks, n_blocks, steps, forests_held=held))
     return np.vstack([found for found, _ in results]), sum(run.cost(taken) for _, taken in results)
 
 

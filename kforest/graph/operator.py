@@ -15,7 +15,7 @@ from kforest._kernels.bins import histogram
 from kforest._kernels.components import label_components
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.lanczos import SingleGraph
-from kforest._kernels.local import squared_couplings
+from kforest._kernels.local import heaviest_coupling, squared_couplings
 from kforest._kernels.twins import find_twins
 from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
 
@@ -63,6 +63,9 @@ class Operator:
     def restricted(self, active: BoolArray) -> Operator:
         """The operator on these nodes alone. No edge is copied."""
         return self.with_diagonal(self.diagonal * active, active=active)
+
+    def of_components(self, chosen: BoolArray) -> Operator:
+        return self if chosen.all() else self.restricted(chosen[self.components])
 
     def scaled(self) -> Operator:
         """The nodes that have edges, in a unit that puts the spectrum in [0, 1].
@@ -196,7 +199,7 @@ class Operator:
 
     @cached_property
     def lower_edge(self) -> float:
-        """A bound on the positive eigenvalues: no path has n edges, or one lighter than the least."""
+        """A bound on the positive eigenvalues: a path has under n edges, none below the least."""
         with np.errstate(over="ignore"):
             resistance = self.size / np.min(self.couplings.weights)
             return float(1 / (resistance * self.masses[self.diagonal > 0].sum()))
@@ -214,6 +217,11 @@ class Operator:
     def squared_couplings(self) -> FloatArray:
         """Σ A(x, y)² over the neighbours y of each x."""
         return squared_couplings(self.compiled)
+
+    @cached_property
+    def heaviest_coupling(self) -> float:
+        """The largest w(x, y) / max(m(x), m(y)). Far below it, two nodes move as one."""
+        return heaviest_coupling(self.compiled)
 
     @cached_property
     def degree_spread(self) -> float:

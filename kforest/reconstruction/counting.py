@@ -124,8 +124,7 @@ def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends
     band[1] = np.sort(band.reshape(4, -1), axis=0)[[0, -1]]
     estimate = isotonic_regression(total / precision, weights=precision).x
     estimate = np.where(t <= ends[0], 0, np.where(t >= ends[1], n, estimate)).clip(*band[0])
-    source = sources(part.source for part in parts)
-    return Counts(t, estimate, precision**-0.5, band, source, min(part.q_min for part in parts))
+    return Counts(t, estimate, precision**-0.5, band, "", min(part.q_min for part in parts))
 
 
 def sources(lists: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kforest._support.typing import FloatArray
-from kforest.reconstruction.counting import OUTWARD, Counts, Z
+from kforest.reconstruction.counting import CONFIDENCES, OUTWARD, Counts, Z
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.posterior import Posterior
 from kforest.reconstruction.prior import Prior
@@ -62,7 +62,11 @@ def fit_counts(
     blur, q_min = np.exp(_blur(knots, counts, sharp)), sharp.min(initial=q_min)
     lower = np.interp(knots / blur, knots, counts) * (knots >= q_min)
     upper = np.interp(np.maximum(knots * blur, q_min), knots, counts)
-    return Counts(knots, counts, stderr / 2, [lower, upper] + OUTWARD * Z * stderr, source, q_min)
+    band = [lower, upper] + OUTWARD * Z * stderr
+    # Eigenvalues are whole: a fraction of one is the chance of one, and a smooth two may be none.
+    band[:, 0] *= band[:, 0] > 2
+    band[:, 1] = np.maximum(band[:, 1], upper > 1 - np.array(CONFIDENCES)[:, None])
+    return Counts(knots, counts, stderr / 2, band, source, q_min)
 
 
 def _grid(prior: Prior, wanted: FloatArray, fine: FloatArray) -> FloatArray:
@@ -80,7 +84,7 @@ def _blur(knots: FloatArray, counts: FloatArray, sharp: FloatArray) -> FloatArra
     """How far in log λ an eigenvalue could move unnoticed."""
     spread = np.sqrt(np.cov(np.log(knots[1:]), aweights=np.diff(counts), ddof=0))
     spacing = np.diff(np.log(sharp), prepend=-np.inf, append=np.inf)[np.searchsorted(sharp, knots)]
-    return np.minimum(np.clip(spread / 2, 0.02, 0.2), spacing / 4)
+    return np.asarray(np.minimum(np.clip(spread / 2, 0.02, 0.2), spacing / 4))
 
 
 def _whiten(measurement: Measurement, knots: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -59,15 +59,14 @@ class Measurement:
         shared = np.hypot(shared, own) if most else shared
         correlation = np.exp(-abs(np.log(t / t[:, None])) / SHARED_OVER)
         covariance = np.diag(own**2) + np.outer(shared, shared) * correlation
-        lowest = (t[0], estimate[kept[0]]) if len(kept) else ()
-        sharp = t[: 0 if most else None]
         return cls(
-            lambda x: 1.0 * (x <= t[:, None]),
+            lambda x: (x <= t[:, None]).astype(float),
             counts.estimate[kept],
             covariance,
-            t,
-            *lowest,
-            sharp=sharp,
+            knots=t,
+            q_min=t.min(initial=np.inf),
+            n_unresolved=estimate[kept].min(initial=estimate[-1]),
+            sharp=t[:0] if most else t,
         )
 
     def without_zeros(self, n_zero: int) -> "Measurement":

@@ -10,11 +10,11 @@ MAX_SPLITS = 7  # of one cell in one round
 LOW_END, HIGH_END, EXTREME = 0.8, 0.05, 0.25
 
 
-def importance(counts: FloatArray, n: float) -> FloatArray:
+def importance(counts: FloatArray, n: float, low_end: float = LOW_END) -> FloatArray:
     """The weight of the eigenvalues between successive counts."""
-    ends = LOW_END * np.log1p(counts) - HIGH_END * np.log1p(n - counts)
+    ends = low_end * np.log1p(counts) - HIGH_END * np.log1p(n - counts)
     extremes = EXTREME * (np.minimum(counts, 1) + np.maximum(counts - (n - 1), 0))
-    return np.diff(counts / n + ends / np.log1p(n) + extremes)
+    return np.asarray(np.diff(counts / n + ends / np.log1p(n) + extremes))
 
 
 def allot(errors: FloatArray, n_shifts: int) -> IntArray:

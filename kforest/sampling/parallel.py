@@ -13,12 +13,11 @@ from itertools import islice
 from numbers import Integral
 from typing import Any, Self, TypeAlias, TypeVar
 
-from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.interrupt import Cancellation
 from kforest._support.memory import require_memory
 
 T = TypeVar("T")
-Task: TypeAlias = Callable[[CompiledGraph], T]
+Task: TypeAlias = Callable[[Any], T]  # of what all tasks share: a compiled graph, or its fronts
 
 BATCH_STEPS = 1 << 21  # some 20 ms of work, which makes a task's overhead small
 FOREST_BYTES = 64  # for each node of a forest in flight
@@ -54,7 +53,7 @@ class Workers:
 
     def run(
         self,
-        graph: CompiledGraph,
+        graph: Any,
         tasks: Iterable[Task[T]],
         n_tasks: int,
         steps: float,
@@ -91,9 +90,7 @@ class Workers:
             results = self._through_joblib(graph, iter(tasks), backend, n_jobs)
         return self._progress.track(results, n_tasks)
 
-    def _in_threads(
-        self, graph: CompiledGraph, tasks: Iterator[Task[T]], n_threads: int
-    ) -> Iterator[T]:
+    def _in_threads(self, graph: Any, tasks: Iterator[Task[T]], n_threads: int) -> Iterator[T]:
         """joblib looks for results every 10 ms, a tenth of a typical call. Futures need not."""
         if n_threads == 1:
             return (task(graph) for task in tasks)
@@ -112,7 +109,7 @@ class Workers:
 
         return _in_order(submit, tasks, n_threads)
 
-    def _on_dask(self, graph: CompiledGraph, tasks: Iterator[Task[T]], backend: Any) -> Iterator[T]:
+    def _on_dask(self, graph: Any, tasks: Iterator[Task[T]], backend: Any) -> Iterator[T]:
         from kforest.sampling.cluster import Cluster
 
         if self._cluster is None:
@@ -121,7 +118,7 @@ class Workers:
         return _in_order(partial(self._cluster.submit, graph), tasks, n_threads)
 
     def _through_joblib(
-        self, graph: CompiledGraph, tasks: Iterator[Task[T]], backend: Any, n_jobs: int | None
+        self, graph: Any, tasks: Iterator[Task[T]], backend: Any, n_jobs: int | None
     ) -> Iterator[T]:
         """A few tasks at a time: joblib's own generator hoards results, and warns if dropped."""
         from joblib import Parallel, delayed

@@ -1,68 +1,60 @@
 """Plain Lanczos steps: one run brackets the count at every t, and finds the extreme eigenvalues."""
 
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from kforest._kernels.lanczos import SingleGraph, tridiagonalise
-from kforest._kernels.quadrature import pool, radau_bracket
+from kforest._kernels.lanczos import MANY_LANES
+from kforest._kernels.quadrature import radau_bracket
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
-from kforest.estimate.job import Job
-from kforest.estimate.probes import (
-    bracket_error,
-    least_weight,
-    noisy_band,
-    rounding,
-    variance_bound,
-)
+from kforest.estimate.gauss import CONVERGED, SLIGHT, GaussRule, gauss_rule
+from kforest.estimate.job import Findings, Job
+from kforest.estimate.polynomials import chebyshev_moments
+from kforest.estimate.probes import bracket_error, least_weight, noisy_band, variance_bound
 from kforest.reconstruction.counting import Counts, Z, monotone, simplest
-from kforest.sampling.driver import Keys, start_sampling
 
-CONVERGED = 0.02  # a residual, over the distance to the next Ritz value
-APPROACH = 8.0 ** -np.arange(1, 6)  # of that distance: where a converged one's step is looked at
 N_POINTS = 1536  # between the Ritz values: a band is wider by the count from one to the next
-GAP = 0.05  # eigenvalues: a bracket this narrow lies in a gap
-MANY = 8  # eigenvalues, in the weight of one Ritz value
+APPROACH = 8.0 ** -np.arange(1, 6)  # of the gap: where a converged Ritz value's step is looked at
+OUTER = np.geomspace(0.005, 1, 24)  # of the way from an extreme Ritz value to the end of the range
 GHOST = 1e-7  # of an eigenvalue: a Ritz value of less weight may be a zero that rounding let in
 
 
-class GaussRule(NamedTuple):
-    """That of the probes' mean spectral measure, with the Jacobi matrix that it comes from."""
-
-    alpha: FloatArray
-    beta: FloatArray
-    nodes: FloatArray
-    weights: FloatArray
-    residuals: FloatArray
-    n_probes: int
-    rounding: float
-
-    def is_exhausted(self, n: int) -> bool:
-        """Whether the Ritz values that have converged hold all `n` eigenvalues."""
-        return bool(n * self.weights[self.residuals > 10 * self.rounding].sum() < GAP)
-
-
-def gauss_rule(job: Job, run: costs.LanczosRun) -> GaussRule:
-    from scipy.linalg import eigh_tridiagonal
-
-    sample = partial(_steps, n_lanes=run.n_lanes, n_steps=run.n_steps)
-    matrix, held = job.operator.single_precision, costs.lanes_as_forests(run.n_lanes)
-    start = partial(start_sampling, n_samples=run.n_blocks, steps_each=run.steps_each, held=held)
-    columns = np.hstack(start(sample, matrix, job.rng, job.workers)())
-    lengths, alphas, betas = columns[0], *np.split(columns[1:], 2)
-    alpha, beta = pool(alphas, betas, lengths / lengths.sum())
-    size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
-    nodes, vectors = eigh_tridiagonal(alpha[:size], beta[: size - 1])
-    residuals = beta[size - 1] * abs(vectors[-1])
-    return GaussRule(
-        alpha, beta, nodes, vectors[0] ** 2, residuals, len(lengths), rounding(job.operator)
+def by_plain_steps(job: Job, found: Findings) -> bool:
+    """Serve a level whose degrees are even, or that is too large for scaled steps."""
+    if not costs.prefers_plain(job.operator, job.budget):
+        return False
+    is_even, most = costs.is_even(job.operator), costs.MAX_STEPS * costs.precision(job.effort)
+    share = costs.PLAIN_SHARE if is_even else costs.STIFF_SHARE
+    least = (
+        0 if is_even and job.level.is_original else costs.LEVEL_STEPS * min(job.effort, 1) ** 0.5
     )
+    count_everywhere(job, found, costs.plain_run(job.operator, share * job.budget, least, most))
+    return True
 
 
-def count_by_lanczos(job: Job, rule: GaussRule) -> Counts:
+def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
+    rule = gauss_rule(job, job.operator, run)
+    counts = count_by_brackets(job, rule)
+    is_exhausted = rule.is_exhausted(job.n_positive) and not costs.is_even(job.operator)
+    is_short = run.n_steps <= costs.FITTED_STEPS and not is_exhausted
+    found.add(counts, job.level, bounds_only=is_short)
+    found.spent += run.cost
+    found.bottom = 0 if is_exhausted or counts.is_resolved_below(counts.q_min) else counts.q_min
+    found.needs_model |= is_short or job.q_min is not None
+    if job.level.is_original:
+        found.ends = rule.extremes(found.n)
+        found.for_model.append(chebyshev_moments(rule, found.n))
+        # Forests count the low end of an even graph with less noise than a few probes do.
+        is_noisy = bool(found.bottom) and rule.n_probes < MANY_LANES
+        found.needs_model |= is_noisy and costs.is_even(job.operator)
+        if found.ends[0] > (1 - CONVERGED) * rule.nodes[0] and found.needs_model:
+            found.bottom = 0  # λ₂ is found, which is all that condensing would add
+    else:
+        found.offer(counts, job.level)
+
+
+def count_by_brackets(job: Job, rule: GaussRule) -> Counts:
     """Bracket the probes' count at each t by the Gauss-Radau rule with a node there."""
     n, ritz, tiny = job.n_positive, rule.nodes, rule.rounding
     t, steps = _points(job, rule)
@@ -80,28 +72,6 @@ def count_by_lanczos(job: Job, rule: GaussRule) -> Counts:
     return _with_steps(_whole_between_gaps(counts, bracket, n, n_probes), steps, n, rule.rounding)
 
 
-def extremes(rule: GaussRule, n: int) -> tuple[float, float]:
-    """Guess the least and the largest eigenvalue: a Ritz value is off by about residual² / gap.
-
-    That fails at the low end while the first Ritz value still stands for many, and 0 is returned.
-    """
-    tiny, nodes, shifts = rule.rounding, rule.nodes, rule.residuals[[0, -1]]
-    if len(nodes) > 1:
-        shifts = np.minimum(shifts, shifts**2 / np.diff(nodes)[[0, -1]].clip(tiny))
-    is_alone = n * rule.weights[0] < MANY or shifts[0] < CONVERGED * nodes[0]
-    return is_alone * float(nodes[0] - shifts[0] - tiny), float(nodes[-1] + shifts[1] + tiny)
-
-
-def _steps(matrix: SingleGraph, keys: Keys, n_lanes: int, n_steps: int) -> list[FloatArray]:
-    """For each key, a column for each probe: its squared length, its α and its β."""
-    blocks = []
-    for key in keys:
-        alpha, beta, lengths = tridiagonalise(matrix, key, n_lanes, n_steps)
-        padding = np.zeros((n_steps - len(alpha), n_lanes))
-        blocks.append(np.vstack([lengths, alpha, padding, beta, padding]))
-    return blocks
-
-
 def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
     """Points that follow the brackets, none within rounding of a Ritz value; and the eigenvalues.
 
@@ -117,15 +87,14 @@ def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
     is_near[[0, -1]] = True
     offsets = np.outer(APPROACH, distance[is_near]).clip(tiny)
     offsets = np.vstack([offsets, np.full(offsets.shape[1], tiny)])
-    outer = np.geomspace(0.005, 1, 24)  # from the extreme Ritz values outwards
-    beyond = ends[1] * np.r_[outer, 1 - outer], ends[-2] + gaps[-1] * outer
+    beyond = ends[1] * np.r_[OUTER, 1 - OUTER], ends[-2] + gaps[-1] * OUTER
     t = np.unique(
         np.r_[between.ravel(), *(ritz[is_near] + offsets), *(ritz[is_near] - offsets), *beyond]
     )
     nearest = np.searchsorted(ends, t).clip(1, len(ends) - 1)
     is_clear = np.minimum(t - ends[nearest - 1], abs(ends[nearest] - t)) > 0.99 * tiny
     unit = job.operator.unit
-    steps = simplest(unit * ritz[is_near & (ritz > tiny)], unit * tiny) / unit
+    steps = simplest(unit * ritz[is_near & (tiny < CONVERGED * ritz)], unit * tiny) / unit
     return t[is_clear & (t > 0) | (t == t[-1])], steps
 
 
@@ -134,7 +103,7 @@ def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, n_probes: i
 
     So a cluster that is resolved into its members is counted better than it would be at once.
     """
-    none = min(GAP, float(least_weight(n_probes, Z[0, 0, 0])))
+    none = min(SLIGHT, float(least_weight(n_probes, Z[0, 0, 0])))
     gaps = np.flatnonzero(bracket[1] - bracket[0] < none)
     if not len(gaps):
         return counts
@@ -160,7 +129,7 @@ def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, n_probes: i
 
 
 def _with_steps(counts: Counts, eigenvalues: FloatArray, n: int, tiny: float) -> Counts:
-    """Put all of a cell's count at the eigenvalue inside it, if the cell is as narrow as rounding."""
+    """Put all of a cell's count at the eigenvalue in it, if the cell is as narrow as rounding."""
     counts = replace(counts, band=monotone(counts.band, n))
     cells, first = np.unique(np.searchsorted(counts.t, eigenvalues), return_index=True)
     is_narrow = np.diff(counts.t, prepend=-1, append=2)[cells] < 8 * tiny

@@ -1,0 +1,85 @@
+"""Plain Lanczos steps, and the Gauss quadrature rule that they give (Golub and Meurant 2010)."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from kforest._kernels.lanczos import SingleGraph, tridiagonalise
+from kforest._kernels.quadrature import pool
+from kforest._support.typing import FloatArray
+from kforest.estimate import costs
+from kforest.estimate.job import Job
+from kforest.estimate.probes import rounding
+from kforest.graph import Operator
+from kforest.reconstruction.counting import Ends
+from kforest.sampling.driver import Keys, start_sampling
+
+CONVERGED = 0.02  # a residual, over the distance to the next Ritz value or to 0
+EXTRAPOLATION = (
+    0.4  # of residual² / gap: the spacing of Gauss nodes at an edge in 2 or 3 dimensions
+)
+SLIGHT = 0.05  # eigenvalues: less than this much weight is that of a gap
+MANY = 8  # eigenvalues, in the weight of one Ritz value
+
+
+class GaussRule(NamedTuple):
+    """That of the probes' mean spectral measure, with the Jacobi matrix that it comes from."""
+
+    alpha: FloatArray
+    beta: FloatArray
+    nodes: FloatArray
+    weights: FloatArray
+    residuals: FloatArray
+    n_probes: int
+    rounding: float
+
+    def is_exhausted(self, n: int) -> bool:
+        """Whether the Ritz values that have converged hold all `n` eigenvalues."""
+        is_found = self.residuals + self.rounding < CONVERGED * self.nodes
+        return bool(n * self.weights[~is_found].sum() < SLIGHT)
+
+    def extremes(self, n: int) -> Ends:
+        """Guess the least and the largest eigenvalue: a Ritz value is off by under residual² / gap.
+
+        That fails at the low end while the first Ritz value stands for many, and 0 is returned.
+        """
+        nodes, shifts = self.nodes, self.residuals[[0, -1]]
+        if len(nodes) > 1:
+            shifts = np.minimum(shifts, shifts**2 / np.diff(nodes)[[0, -1]].clip(self.rounding))
+        is_alone = n * self.weights[0] < MANY or shifts[0] < CONVERGED * nodes[0]
+        least, largest = nodes[[0, -1]] + (EXTRAPOLATION * shifts + self.rounding) * [-1, 1]
+        return is_alone * float(least), float(largest)
+
+
+def gauss_rule(job: Job, operator: Operator, run: costs.PlainRun) -> GaussRule:
+    from scipy.linalg import eigh_tridiagonal
+
+    sample = partial(_steps, n_lanes=run.n_lanes, n_steps=run.n_steps)
+    held, steps = costs.as_forests(8 * run.n_lanes - 1, 1), run.cost / run.n_blocks / costs.STEP
+    start = partial(start_sampling, n_samples=run.n_blocks, steps_each=steps, held=held)
+    columns = np.hstack(start(sample, operator.single_precision, job.rng, job.workers)())
+    lengths, alphas, betas = columns[0], *np.split(columns[1:], 2)
+    alpha, beta = pool(alphas, betas, lengths / lengths.sum())
+    size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
+    nodes, vectors = eigh_tridiagonal(alpha[:size], beta[: size - 1])
+    residuals = beta[size - 1] * abs(vectors[-1])
+    return GaussRule(
+        alpha,
+        beta,
+        np.asarray(nodes, float),
+        vectors[0] ** 2,
+        residuals,
+        len(lengths),
+        rounding(operator),
+    )
+
+
+def _steps(matrix: SingleGraph, keys: Keys, n_lanes: int, n_steps: int) -> list[FloatArray]:
+    """For each key, a column for each probe: its squared length, its α and its β."""
+    blocks = []
+    for key in keys:
+        alpha, beta, lengths = tridiagonalise(matrix, key, n_lanes, n_steps)
+        padding = np.zeros((n_steps - len(alpha), n_lanes))
+        blocks.append(np.vstack([lengths, alpha, padding, beta, padding]))
+    return blocks
