@@ -27,6 +27,7 @@ from kforest.sources import as_graph
 from kforest.spectrum import Spectrum
 
 _TABLE_FRACTIONS = [0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99]
+_UNRESOLVED = 2  # the ratio of the ends of an interval that locates no eigenvalue
 _COLUMNS = {
     "t": "t",
     "cdf": "estimate",
@@ -180,6 +181,8 @@ def _run(options: argparse.Namespace) -> str:
         "effort": options.effort,
         "seed": seed,
         "q_min": spectrum.q_min,
+        "measurements": spectrum.measurements,
+        **_ends(spectrum),
         "seconds": time.perf_counter() - middle,
     }
     curves = _curves(spectrum, exact, _grid(spectrum))
@@ -193,6 +196,20 @@ def _run(options: argparse.Namespace) -> str:
     if options.json:
         return json.dumps(facts | {name: curve.tolist() for name, curve in curves.items()})
     return _summary(facts, _curves(spectrum, exact, _quantiles(spectrum, _TABLE_FRACTIONS)))
+
+
+def _ends(spectrum: Spectrum) -> dict[str, list[float]]:
+    """The least positive eigenvalue and the largest, each with the ends of its interval."""
+    ranks = [min(int(spectrum.count(0, 0)), spectrum.n_nodes - 1), -1]
+    rows = np.c_[spectrum.eigenvalues(ranks), *spectrum.interval(lambda s: s.eigenvalues(ranks))]
+    return dict(zip(("least_positive", "largest"), rows.tolist(), strict=True))
+
+
+def _end(value: float, lower: float, upper: float) -> str:
+    if lower == upper:
+        return f"{value:.7g}"
+    advice = "; not resolved, so raise --effort" if upper > _UNRESOLVED * lower else ""
+    return f"{value:.5g} (95%: {lower:.5g} to {upper:.5g}{advice})"
 
 
 def _quantiles(spectrum: Spectrum, fractions: Sequence[float]) -> FloatArray:
@@ -231,6 +248,9 @@ def _summary(facts: dict[str, Any], table: dict[str, FloatArray]) -> str:
         "components {n_components:,}",
         "estimate  {laplacian} Laplacian, method {method}, seed {seed}, in {seconds:.3f} s; "
         + ("resolved down to {q_min:.3g}" if facts["q_min"] else "every eigenvalue is exact"),
+        "used      {measurements}",
+        f"least > 0 {_end(*facts['least_positive'])}",
+        f"largest   {_end(*facts['largest'])}",
     ]
     headings = [_COLUMNS[name] for name in table]
     columns = list(table.values())

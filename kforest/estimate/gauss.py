@@ -36,7 +36,7 @@ class GaussRule(NamedTuple):
 
     def is_exhausted(self, n: int) -> bool:
         """Whether the Ritz values that have converged hold all `n` eigenvalues."""
-        is_found = self.residuals + self.rounding < CONVERGED * self.nodes
+        is_found = self.residuals.clip(self.rounding) < CONVERGED * self.nodes
         return bool(n * self.weights[~is_found].sum() < SLIGHT)
 
     def extremes(self, n: int) -> Ends:

@@ -75,7 +75,7 @@ class Findings:
         counts, errors = _translated(counts, level)
         if len(counts.t):
             blurred = counts.blurred(errors, self.n)
-            self.parts.append(blurred.as_bounds(self.n) if bounds_only else blurred)
+            self.parts.append(blurred.as_bounds() if bounds_only else blurred)
 
     def offer(self, counts: Counts, level: Level, *, independent: bool = False) -> None:
         """Keep counts for the model: all of them if their errors are `independent`, else a few."""

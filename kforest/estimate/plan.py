@@ -56,15 +56,16 @@ def estimate_spectrum(
     graph : graph-like
         Anything that `as_graph` accepts.
     method : {"auto", "loops", "roots"}
-        ``"loops"`` reads log det(z + A) from the cycles that random forests pop, and fits one
-        distribution to that. ``"auto"`` also diagonalises small components, so it is exact on
-        a small graph, and adds Lanczos steps where they pay. ``"roots"`` is the method of
+        ``"auto"`` takes whatever gives the best answer for the work: diagonalisation on a small
+        graph, exact counts where elimination fills in little, and else Lanczos steps and forests.
+        The result's ``measurements`` says which. ``"loops"`` is forests alone: it fits one
+        distribution to the log det(z + A) that their cycles measure. ``"roots"`` is the method of
         Barthelmé et al.: `estimate_moments`, then `maxent_cdf` at each q.
     effort : float
         Scales the work, up to 10,000. More effort gives less error.
     q_min : float, optional
-        How far down to resolve the spectrum, whatever that costs. By default, until few
-        eigenvalues are left below or the work is spent.
+        How far down forests must resolve the spectrum, whatever that costs. By default, until
+        few eigenvalues are left below or the work is spent. Exact counts need none.
     rng : seed-like, optional
         Anything that `numpy.random.default_rng` accepts.
     n_jobs : int
@@ -158,7 +159,7 @@ def _from_roots(job: Job) -> Spectrum:
     """The talk's method: four moments at 32 values of q."""
     operator, zeros = job.operator, np.zeros(job.operator.n_zero)
     if operator.n_edges == 0:
-        return Spectrum.from_eigenvalues(zeros)
+        return replace(Spectrum.from_eigenvalues(zeros), measurements="components")
     at_unit_effort = min(costs.MOMENT_SAMPLES, costs.MOMENT_NODES / operator.size)
     n_samples = max(round(job.effort * at_unit_effort), costs.MIN_MOMENT_SAMPLES)
     q_min = checked_q(operator, job.q_min or operator.mean_eigenvalue / 100, 4 * n_samples)

@@ -39,7 +39,8 @@ def by_scaled_steps(job: Job, found: Findings) -> bool:
             allowed = costs.PLAIN_SHARE * job.budget
             count_everywhere(job, found, costs.plain_run(operator, allowed, 0, 2 * run.n_steps))
             return True
-        found.add(count_by_brackets(job, rule), job.level, bounds_only=True)
+        found.add(counts := count_by_brackets(job, rule), job.level, bounds_only=True)
+        found.offer(counts, job.level)
         found.ends = 0, rule.extremes(found.n)[1]
         found.spent = costs.share_by_size(operator, costs.MOMENT_SHARES) * job.budget
         found.for_model += capped_moments(replace(job, budget=found.spent))

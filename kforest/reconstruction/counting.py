@@ -18,6 +18,8 @@ OUTWARD = np.array([[-1.0], [1.0]])
 
 Ends: TypeAlias = tuple[float, float]
 
+SUSPECT = 1.5  # a part that is wrong at t is not believed within this factor of t
+DISCOUNT = 10  # of the error of counts that a model has also fitted
 CLOSE = 1.1  # the ratio of the bounds on an eigenvalue that counts as found
 SPARSE_CELL = 4  # eigenvalues, up to which those between two points are placed one by one
 
@@ -60,9 +62,9 @@ class Counts:
         t, estimate, error = self.t[kept], self.estimate[kept], self.error[kept]
         return replace(self, t=t, estimate=estimate, error=error, band=self.band[..., kept])
 
-    def as_bounds(self, n: int) -> Counts:
-        """The same band, with an estimate that carries no weight."""
-        return replace(self, error=np.full(len(self.t), float(n)))
+    def as_bounds(self) -> Counts:
+        """The same band, with an estimate that counts only where no other does."""
+        return replace(self, error=DISCOUNT * (self.error + 1))
 
     def is_resolved_below(self, high: float) -> bool:
         """Whether the eigenvalues below `high` are counted closely, and the first is located."""
@@ -101,8 +103,8 @@ def monotone(band: FloatArray, n: int) -> FloatArray:
 def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends) -> Counts:
     """Intersect the bands, and average the estimates by their precision, within that band.
 
-    All `n` eigenvalues lie in (low, high]. Where two bands do not meet, the earlier part's stands.
-    The estimate, but not the band, is also kept within `ends`.
+    All `n` eigenvalues lie in (low, high]. Near where a part's band misses the earlier parts', it
+    is ignored. The estimate, but not the band, is also kept within `ends`.
     """
     from scipy.optimize import isotonic_regression
 
@@ -113,11 +115,14 @@ def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends
     for part in parts:
         own = part.band_at(t, n)
         met = np.stack([np.maximum(band, own)[:, 0], np.minimum(band, own)[:, 1]], axis=1)
-        band = np.where(met[:, :1] <= met[:, 1:], met, band)
+        conflicts = np.r_[-np.inf, t[met[0, 0] > met[0, 1] + 1e-6], np.inf]
+        is_trusted = conflicts[np.searchsorted(conflicts, t / SUSPECT)] > t * SUSPECT
+        band = np.where(is_trusted & (met[:, :1] <= met[:, 1:]), met, band)
         # Between its own points a part interpolates, which errs by a fraction of the step.
         cell = np.searchsorted(part.t, t)
         step = np.diff(part.estimate, prepend=-n, append=2 * n)[cell]
         error = np.interp(t, part.t, part.error) + step * ~np.isin(t, part.t) / 8 + 0.01
+        error[~is_trusted] = n
         total += np.interp(t, part.t, part.estimate) / error**2
         precision += 1 / error**2
     band = monotone(band, n)
