@@ -20,3 +20,22 @@ def weighted_graphs(draw, min_nodes=1, max_nodes=8, connected=False):
             if y == anchor or draw(st.booleans()):
                 w[x, y] = draw(weight)
     return w + w.T
+
+
+@st.composite
+def stiff_graphs(draw, max_nodes=14, decades=12):
+    """With an edge or more, and weights that are all tied, partly tied or spread over decades."""
+    n, rng = draw(st.integers(2, max_nodes)), np.random.default_rng(draw(seeds))
+    exponents = draw(
+        st.sampled_from(
+            [
+                np.zeros((n, n)),
+                rng.integers(0, 2, (n, n)) * decades,
+                rng.uniform(0, decades, (n, n)),
+            ]
+        )
+    )
+    is_edge = rng.random((n, n)) < draw(st.sampled_from([1.5 / n, 0.5, 1]))
+    is_edge[0, 1] = True
+    w = np.triu(is_edge * 10.0 ** (exponents - decades // 2), 1)
+    return w + w.T

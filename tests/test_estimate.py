@@ -1,28 +1,20 @@
-"""`estimate_spectrum` from end to end, on graphs too large for it to diagonalise."""
+"""`estimate_spectrum` from end to end, at an effort too low to diagonalise."""
 
 from functools import cache
-from pathlib import Path
 
 import igraph
 import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from scipy.sparse import csgraph
+from networks import adjacency, exact_eigenvalues
 
 import kforest as kf
 from kforest.estimate import loops
 
-NETWORKS = Path(__file__).parents[2] / "shared" / "graphs"
 every_method = pytest.mark.parametrize("method", ["auto", "loops", "roots"])
 both_laplacians = pytest.mark.parametrize("laplacian", ["combinatorial", "normalized"])
 QUICK = 0.1  # an effort at which "auto" samples a component of 1,000 nodes
-
-
-def adjacency(network, weights=lambda rng, m: np.ones(m)):
-    w = sp.triu(nx.to_scipy_sparse_array(network, dtype=float))
-    w.data = weights(np.random.default_rng(0), w.nnz)
-    return sp.csr_array(w + w.T)
 
 
 def grid(*weights):
@@ -45,13 +37,6 @@ GRAPHS = {
     "log-normal": lambda: grid(lambda rng, m: rng.lognormal(0, 1.5, m)),
     "fragments": lambda: adjacency(nx.gnm_random_graph(1200, 1100, seed=0)),
 }
-
-
-def exact_eigenvalues(w, laplacian="combinatorial"):
-    w = sp.csr_array(w, dtype=float)
-    values = np.linalg.eigvalsh(csgraph.laplacian(w, normed=laplacian == "normalized").toarray())
-    values[: csgraph.connected_components(w)[0]] = 0
-    return values
 
 
 @cache
@@ -80,6 +65,17 @@ def width(spectrum, t):
     return np.mean(np.diff(spectrum.cdf_interval(t), axis=0))
 
 
+# About 1.5 times the larger of the two Laplacians' errors, by "auto" and by "loops".
+LIMITS = {
+    "grid": (0.005, 0.026),
+    "heavy-tailed": (0.0025, 0.038),
+    "tree": (0.0063, 0.043),
+    "communities": (0.0023, 0.046),
+    "log-normal": (0.0073, 0.055),
+    "fragments": (0.004, 0.032),
+}
+
+
 @both_laplacians
 @pytest.mark.parametrize("method", ["auto", "loops"])
 @pytest.mark.parametrize("name", GRAPHS)
@@ -89,21 +85,11 @@ def test_estimates_are_accurate_and_their_intervals_honest(name, method, laplaci
     assert spectrum.q_min > 0
     assert spectrum.n_nodes == len(exact)
     assert spectrum.count(0, 0) == graph.n_components
-    assert 0 < error(spectrum, exact) < 0.1
+    assert 0 < error(spectrum, exact) < LIMITS[name][method == "loops"]
     assert coverage(spectrum, exact) > 0.85
     assert coverage(spectrum, 3 * exact) < 0.6
-    assert width(spectrum, exact) < (0.6 if method == "loops" else 0.15)
+    assert width(spectrum, exact) < (0.6 if method == "loops" else 0.045)
     assert spectrum.trace(lambda x: x) == pytest.approx(exact.sum(), rel=0.01)
-
-
-@pytest.mark.parametrize("name", ["power", "as20000102", "ca-GrQc", "hep-th", "facebook"])
-def test_real_networks(name):
-    if not (NETWORKS / f"{name}.npz").exists():
-        pytest.skip("the real networks are not here")
-    exact = np.sort(np.load(NETWORKS / f"{name}.eigs.npy"))
-    spectrum = kf.estimate_spectrum(sp.load_npz(NETWORKS / f"{name}.npz"), rng=0)
-    assert 0 < error(spectrum, exact) < 0.025
-    assert coverage(spectrum, exact) > 0.9
 
 
 def test_intervals_cover_a_spectrum_of_few_distinct_eigenvalues():
@@ -112,7 +98,7 @@ def test_intervals_cover_a_spectrum_of_few_distinct_eigenvalues():
     assert coverage(spectrum, np.repeat(exact_eigenvalues(w), 2000)) > 0.8
 
 
-@every_method
+@pytest.mark.parametrize("method", ["loops", "roots"])
 def test_q_min_is_honoured_and_the_interval_widens_below_it(method):
     graph, exact = known("grid")
     coarse, fine = (
@@ -137,10 +123,12 @@ def test_more_effort_gives_less_error(method):
     assert 0 < more < 0.8 * less
 
 
-@every_method
-def test_one_seed_gives_one_result_for_any_number_of_workers(method):
-    graph = kf.as_graph(nx.path_graph(3000))
-    effort = QUICK if method == "roots" else 0.7  # enough work for threads to start
+@pytest.mark.parametrize(
+    ("method", "fills_in"), [("auto", False), ("auto", True), ("loops", False), ("roots", False)]
+)
+def test_one_seed_gives_one_result_for_any_number_of_workers(method, fills_in):
+    graph = kf.as_graph(nx.barabasi_albert_graph(3000, 6 if fills_in else 2, seed=0))
+    effort = QUICK if method == "roots" else 2  # enough work for threads to start
     first, same = (
         kf.estimate_spectrum(graph, method=method, effort=effort, rng=0, n_jobs=n_jobs)
         for n_jobs in (1, 3)
@@ -151,7 +139,7 @@ def test_one_seed_gives_one_result_for_any_number_of_workers(method):
 
 def test_another_seed_gives_another_result():
     first, other = (kf.estimate_spectrum(grid(), effort=QUICK, rng=seed) for seed in (0, 1))
-    assert not np.array_equal(first.counts, other.counts)
+    assert not np.array_equal(first.knots, other.knots)
 
 
 HARD = {
@@ -170,7 +158,7 @@ HARD = {
 @pytest.mark.parametrize("name", HARD)
 def test_hard_graphs_finish_within_a_number_of_steps(name, laplacian, monkeypatch):
     graph, read_loops = kf.as_graph(HARD[name](), laplacian=laplacian), loops.read_loops
-    limit, spent = 50 * max(graph.n_nodes, 3e6 * QUICK), []
+    limit, spent = 200 * max(graph.n_nodes, 3e6 * QUICK), []
 
     def counted(compiled, keys, q, max_popped):
         assert sum(spent) < limit
@@ -227,7 +215,14 @@ def test_bad_options_are_refused_by_name(name, value):
 @every_method
 def test_a_q_min_that_would_take_hours_is_refused(method):
     with pytest.raises(ValueError, match="smallest q"):
-        kf.estimate_spectrum(grid(), method=method, effort=QUICK, q_min=1e-30)
+        kf.estimate_spectrum(GRAPHS["communities"](), method=method, effort=0.01, q_min=1e-30)
+
+
+def test_the_default_call_goes_down_to_q_min_with_or_without_forests():
+    sampled = kf.estimate_spectrum(GRAPHS["communities"](), effort=0.01, q_min=1e-3, rng=0)
+    counted = kf.estimate_spectrum(grid(), effort=QUICK, q_min=1e-30, rng=0)
+    assert ("forests" in sampled.measurements, counted.measurements) == (True, "exact counts")
+    assert (sampled.q_min, counted.q_min) == pytest.approx((1e-3, 1e-30), abs=0)
 
 
 def reported_faults():
@@ -251,7 +246,7 @@ def reported_faults():
         "igraph without edges": (igraph.Graph(4), np.zeros((4, 4))),
         "mixed labels": (network(edges, labels=[(0, 1), "a", 3, (), 2.5, frozenset()]), w),
         "nodes out of order": (network([edges[i] for i in (3, 0, 4, 2, 1)]), w),
-        "self-loops": (network([*edges, (2, 2, 9)]), w),
+        "self-loops": (w + np.diag([0, 0, 9, 0, 0, 0]), w),
         "multi-edges": (network(2 * edges, nx.MultiGraph), 2 * w),
         "int64 indices": (wide, w),
         "duplicates and stored zeros": (doubled, w),

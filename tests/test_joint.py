@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from kforest.reconstruction.counting import linear_band
 from kforest.reconstruction.joint import fit_counts
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.prior import Peaks, make_prior
@@ -40,18 +41,10 @@ def fit(eigenvalues, *measurements):
     """From a prior that knows nothing of the spectrum: one wide peak."""
     prior = make_prior(Peaks(np.array([0.2]), np.array([0.04]), np.array([N])), 0, Q_MIN, 1)
     count = noisy(lambda x: np.ones((1, len(x))), eigenvalues, 1e-3)
-    knots, counts, bounds, stderr = fit_counts([count, *measurements], prior, N, Q_MIN)
-    return Spectrum(
-        atoms=[],
-        multiplicities=np.empty(0, int),
-        knots=knots,
-        counts=counts,
-        bounds=bounds,
-        stderr=stderr,
-        q_min=Q_MIN,
-        method="loops",
-        laplacian="combinatorial",
-    )
+    counts = fit_counts([count, *measurements], prior, N, Q_MIN, "")
+    bounds, stderr = linear_band(counts.band)
+    fields = {"knots": counts.t, "counts": counts.estimate, "bounds": bounds, "stderr": stderr}
+    return Spectrum(atoms=[], multiplicities=np.empty(0, int), **fields)
 
 
 def error(spectrum, eigenvalues):
@@ -73,14 +66,14 @@ def test_any_kind_of_measurement_recovers_a_spectrum(name, functions):
     assert coverage(spectrum, eigenvalues) > 0.9
 
 
-def test_a_measurement_with_its_own_knots_sharpens_the_fit():
+def test_a_measurement_with_its_own_grid_sharpens_the_fit():
     eigenvalues, edges = SPECTRA["two bumps"], np.linspace(0.3, 0.45, 16)
     blurred = noisy(heat, eigenvalues, 3)
     steps = noisy(
         lambda x: stats.norm.cdf(edges[:, None], x, 0.004),
         eigenvalues,
         1,
-        knots=np.linspace(0.28, 0.47, 100),
+        grid=np.linspace(0.28, 0.47, 100),
     )
     before, after = fit(eigenvalues, blurred), fit(eigenvalues, blurred, steps)
     assert len(after.knots) > len(before.knots) + 90
@@ -112,10 +105,10 @@ def test_measurements_that_contradict_each_other_widen_the_interval():
     assert torn.stderr.mean() > 3 * calm.stderr.mean()
 
 
-def test_known_eigenvalues_come_out_of_a_measurement():
-    rest, atoms, times = SPECTRA["ring"], np.array([0, 0.25]), np.array([3, 500])
-    whole = noisy(heat, np.r_[rest, np.repeat(atoms, times)], 0.1)
-    np.testing.assert_allclose(whole.without(atoms, times).values, noisy(heat, rest, 0.1).values)
+def test_the_zeros_come_out_of_a_measurement():
+    rest = SPECTRA["ring"]
+    whole = noisy(heat, np.r_[rest, np.zeros(3)], 0.1)
+    np.testing.assert_allclose(whole.without_zeros(3).values, noisy(heat, rest, 0.1).values)
 
 
 def test_a_union_counts_and_covers_all_its_parts():

@@ -27,7 +27,7 @@ class Case:
 
     def __init__(self, w, laplacian, q):
         graph = kf.as_graph(w, laplacian=laplacian)
-        self.part, self.q = graph.operator.of_components(graph.operator.component_sizes > 1), q
+        self.part, self.q = graph.operator.scaled(), q
         inside = np.ix_(graph.degrees > 0, graph.degrees > 0)
         self.a = laplacian_matrix(graph).toarray()[inside] / self.part.unit
         self.eigenvalues = np.linalg.eigvalsh(self.a)

@@ -7,6 +7,7 @@ from spectra import mixed_spectrum, noiseless_moments, path, star
 from strategies import seeds, weighted_graphs
 
 import kforest as kf
+from kforest.reconstruction.counting import linear_band
 from kforest.reconstruction.pointwise import counts_from_moments
 
 
@@ -43,8 +44,9 @@ def test_units_change_nothing(scale):
 
 
 def pointwise_spectrum(moments, n_zero):
-    names = "knots", "counts", "bounds", "stderr"
-    fields = dict(zip(names, counts_from_moments(moments, n_zero), strict=True))
+    counts = counts_from_moments(moments, n_zero)
+    bounds, stderr = linear_band(counts.band)
+    fields = {"knots": counts.t, "counts": counts.estimate, "bounds": bounds, "stderr": stderr}
     return mixed_spectrum(atoms=[0], multiplicities=[n_zero], **fields)
 
 

@@ -134,7 +134,7 @@ def test_the_driver_hands_out_every_key_once_and_in_order(n_samples, steps):
 
     with Workers(2, False) as workers:
         rng = np.random.default_rng(0)
-        keys = start_sampling(listed, KARATE.operator, rng, workers, n_samples, steps)()
+        keys = start_sampling(listed, KARATE.operator.compiled, rng, workers, n_samples, steps)()
     assert keys == draw_keys(np.random.default_rng(0), n_samples).tolist()
 
 

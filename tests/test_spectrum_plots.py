@@ -63,3 +63,27 @@ def test_forest_drawing_shows_edges_arrows_and_roots(ax):
     assert_array_equal(roots.get_offsets(), [forest.nodes[x] for x in forest.roots])
     with pytest.raises(ValueError, match=r"shape \(16, 2\)"):
         plot_forest(forest, np.zeros((16, 3)), ax)
+
+
+@pytest.mark.parametrize("kind", ["cdf", "density"])
+def test_spectra_share_axes_under_their_own_labels_and_colours(kind):
+    labels, ax = ["_first", r"$\broken$ second"], None
+    for scale, label, color in zip([1, 2], labels, ["red", "blue"], strict=True):
+        ax = mixed_spectrum(scale).plot(ax, kind=kind, label=label, color=color, bins=np.arange(10))
+    ax.figure.canvas.draw()
+    texts = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert texts == labels + ["95% interval"] * (kind == "cdf")
+    if kind == "cdf":
+        assert [line.get_color() for line in ax.lines] == ["red", "blue"]
+    else:
+        assert [patch.get_facecolor()[:3] for patch in ax.patches] == [(1, 0, 0), (0, 0, 1)]
+        for patch in ax.patches:
+            np.testing.assert_array_equal(patch.get_data().edges, np.arange(10))
+            assert patch.get_data().values.sum() == pytest.approx(1)
+
+
+def test_bins_are_a_number_or_ascending_edges():
+    assert len(mixed_spectrum().plot(kind="density", bins=7).patches[0].get_data().values) == 7
+    for bins in 0, 2.5, [1], [2, 1]:
+        with pytest.raises((TypeError, ValueError), match="bins"):
+            mixed_spectrum().plot(kind="density", bins=bins)

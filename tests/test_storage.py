@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import os
 import stat
 from pathlib import Path
@@ -21,7 +22,11 @@ def assert_same(a, b):
 
 
 @pytest.mark.parametrize(
-    "s", [mixed_spectrum(np.pi), Spectrum.from_eigenvalues([0, 2], laplacian="normalized")]
+    "s",
+    [
+        mixed_spectrum(np.pi, measurements="forests"),
+        Spectrum.from_eigenvalues([0, 2], laplacian="normalized"),
+    ],
 )
 def test_everything_round_trips_at_the_path_given(s, tmp_path):
     s.save(tmp_path / "result")
@@ -31,6 +36,30 @@ def test_everything_round_trips_at_the_path_given(s, tmp_path):
 
 def test_version_1_still_loads():
     assert_same(load_spectrum(VERSION_1), mixed_spectrum())
+
+
+@pytest.mark.parametrize("name", ["auto", "roots", "exact"])
+def test_files_of_version_0_1_0_give_the_answers_that_it_gave(name, tmp_path):
+    answers = json.loads(VERSION_1.with_name("spectrum-v1-answers.json").read_text())[name]
+    old, t = load_spectrum(VERSION_1.with_name(f"spectrum-v1-{name}.npz")), answers.pop("t")
+    old.save(tmp_path / "again")
+    for s in old, load_spectrum(tmp_path / "again"):
+        found = {
+            "cdf": s.cdf(t),
+            "band": s.cdf_interval(t),
+            "band_at_99": s.cdf_interval(t, confidence=0.99),
+            "count": s.count(0.3, t[2:]),
+            "density": s.density(t),
+            "eigenvalues": s.eigenvalues([0, 2, 17, -9, -1]),
+            "heat_trace": s.heat_trace(t),
+            "entropy": s.entropy(),
+            "q_min": s.q_min,
+        }
+        assert (s.method, s.measurements, found.keys()) == (name, "", answers.keys())
+        for key, value in found.items():
+            np.testing.assert_allclose(value, answers[key], rtol=1e-12, err_msg=key)
+        lower, upper = s.interval(Spectrum.entropy)
+        assert lower <= answers["entropy"] + 1e-9 <= upper + 2e-9
 
 
 def test_truncated_files_are_refused(tmp_path):
@@ -44,7 +73,7 @@ def test_truncated_files_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"kforest_spectrum_version": 2}, "version 2.*upgrade"),
+        ({"kforest_spectrum_version": 3}, "version 3.*upgrade"),
         ({"counts": [0, 3, 2, 6]}, "damaged.*counts must ascend"),
         ({"method": np.array({}, dtype=object)}, "damaged.*allow_pickle"),
     ],

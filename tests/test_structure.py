@@ -7,15 +7,15 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from kforest.estimate.entries import guess_peaks, measure_traces
 from scipy.sparse import csgraph
 from strategies import laplacians, seeds, weighted_graphs
 
 import kforest as kf
 from kforest._kernels.bins import histogram, stratified_sample
 from kforest._kernels.scan import scan
+from kforest._kernels.twins import find_twins
 from kforest.estimate.dense import diagonalise
-from kforest.estimate.job import Job
+from kforest.estimate.model import local_densities, measure_traces
 
 BLOCK = 1024  # rows that the scan takes at a time
 
@@ -34,9 +34,9 @@ def dense_laplacian(w, laplacian):
     return csgraph.laplacian(sp.csr_array(w), normed=laplacian == "normalized").toarray()
 
 
-def whole_part(w, laplacian):
-    graph = kf.as_graph(w, laplacian=laplacian)
-    return graph.operator.of_components(graph.operator.component_sizes > 1)
+def followers(w):
+    operator = kf.as_graph(w).operator
+    return sorted(find_twins(operator.compiled, operator.fingerprints)[0])
 
 
 def are_twins(w, x, y):
@@ -45,16 +45,14 @@ def are_twins(w, x, y):
 
 @settings(max_examples=60)
 @given(graphs_with_twins(), laplacians)
-def test_each_twin_gives_an_eigenvector(w, laplacian):
-    part = whole_part(w, laplacian)
-    (followers, leaders, _), eye = part.twins, np.eye(len(w))
-    vectors = eye[:, followers] - eye[:, leaders]
-    np.testing.assert_allclose(
-        dense_laplacian(w, laplacian) @ vectors,
-        vectors * part.known_eigenvalues[part.n_zero :] * part.unit,
-        atol=1e-12,
-    )
-    assert len(set(followers) - set(leaders)) == len(followers)
+def test_the_quotient_and_the_twins_share_out_the_spectrum(w, laplacian):
+    quotient = kf.as_graph(w, laplacian=laplacian).operator.without_twins()
+    root = quotient.masses**-0.5
+    a = np.diag(quotient.diagonal) - quotient.adjacency.toarray() * root * root[:, None]
+    values = np.r_[np.linalg.eigvalsh(a), quotient.deflated, np.zeros(len(w))]
+    exact = np.linalg.eigvalsh(dense_laplacian(w, laplacian))
+    np.testing.assert_allclose(np.sort(values)[-len(w) :], exact, atol=1e-12)
+    assert len(quotient.deflated) == len(followers(w))
 
 
 @settings(max_examples=60)
@@ -70,44 +68,40 @@ def test_no_twin_is_missed_that_its_fingerprint_sets_apart(w):
         and (np.array_equal(closed[x], closed[y]) or np.array_equal(w[x] > 0, w[y] > 0))
     ]
     assume(all(are_twins(w, x, y) for x, y in alike))
-    followers = {y for x, y in pairs if are_twins(w, x, y)}
-    assert set(whole_part(w, "combinatorial").twins[0]) == followers
+    assert set(followers(w)) == {y for x, y in pairs if are_twins(w, x, y)}
 
 
 @pytest.mark.parametrize("join", [0, 1, 3])
 def test_nodes_that_differ_in_the_last_bit_of_a_weight_are_no_twins(join):
     w = np.zeros((4, 4))
     w[0, 1], w[0, 2], w[1, 2], w[2, 3] = join, 2, 2, 5
-    assert list(whole_part(w + w.T, "combinatorial").twins[0]) == [1]
+    assert followers(w + w.T) == [1]
     w[1, 2] = np.nextafter(2, 3)
-    assert not len(whole_part(w + w.T, "combinatorial").twins[0])
+    assert not followers(w + w.T)
 
 
 def test_twins_are_found_among_others_that_have_their_neighbours_but_not_their_weights():
     """In one clique, 0 and 1 are a pair, and so are 2 and 3. All four have the same weights."""
     w = np.array([[0, 1, 2, 2], [1, 0, 2, 2], [2, 2, 0, 1], [2, 2, 1, 0]])
-    assert sorted(whole_part(w, "combinatorial").twins[0]) == [1, 3]
+    assert followers(w) == [1, 3]
 
 
 @given(graphs_with_twins(), laplacians)
 def test_a_part_sees_its_own_components_only(w, laplacian):
     graph = kf.as_graph(sp.block_diag([w, 3 * w, np.zeros((1, 1))]), laplacian=laplacian)
     chosen = np.isin(np.arange(graph.n_components), graph.components[: len(w)])
-    part = graph.operator.of_components(chosen & (graph.operator.component_sizes > 1))
+    part = graph.operator.of_components(chosen & (graph.operator.component_sizes > 1)).scaled()
     eigenvalues = np.linalg.eigvalsh(dense_laplacian(w, laplacian)) / part.unit
     eigenvalues = eigenvalues[np.count_nonzero(~w.any(axis=1)) :]
     assert part.size == len(eigenvalues)
     assert eigenvalues[-1] - 1e-12 <= part.upper_edge <= 1
 
-    (traces,) = measure_traces(Job(part, 1, None, None, None))
+    traces = measure_traces(part)
     np.testing.assert_allclose(traces.values, traces.functions(eigenvalues).sum(axis=1))
-    followers = part.twins[0]
-    assert np.all(followers < len(w))
-    if part.size > part.n_zero + len(followers):
-        peaks = guess_peaks(part)
-        assert peaks.weights.sum() >= part.size - part.n_zero - len(followers)
-        assert np.all(peaks.means > 0)
-        assert np.all(peaks.variances >= 0)
+    peaks = local_densities(part)
+    assert peaks.weights.sum() == pytest.approx(part.size)
+    assert np.all(peaks.means > 0)
+    assert np.all(peaks.variances >= 0)
 
 
 @settings(max_examples=60)

@@ -23,7 +23,8 @@ cpdef enum:
     MANY_LANES = 16  # a cache line
 
 cdef enum:
-    ROWS = 256  # at a time, which keeps their sums within single precision
+    ROWS = 1024  # in one call of a pass
+    RUN = 16     # rows whose products are summed in single precision; more would shift the nodes
 
 cdef float NEGLIGIBLE = 1e-18  # a smaller entry changes nothing, and its square could be denormal
 cdef float LEAST_SCALE = 1 / 64.0  # times t, added to S⁻²
@@ -293,19 +294,20 @@ cdef inline void _step(
     cdef Lanes* other = <Lanes*> self.other
     cdef Lanes shift = (<Lanes*> self.shift)[0], keep = (<Lanes*> self.keep)[0]
     cdef Lanes drop = (<Lanes*> self.drop)[0], zero = shift - shift
-    cdef Lanes product = zero, overlap = zero, lift = zero, scale = zero, value, second
+    cdef Lanes product, overlap, lift = zero, scale = zero, value, second
     cdef const int64_t* offsets = &self.matrix.graph.offsets[0]
     cdef const int32_t* neighbours = &self.matrix.graph.neighbours[0]
     cdef const float* entries = &self.matrix.entries[0]
     cdef const Node* nodes = &self.matrix.nodes[0]
     cdef bint weighted = self.matrix.graph.weighted
-    cdef int64_t x = first, entry, end, lane, c, n_lanes = sizeof(Lanes) // sizeof(float)
+    cdef int64_t x = first, entry, end, stop, lane, c, n_lanes = sizeof(Lanes) // sizeof(float)
     cdef Node node
     while x < last:
-        c, overlap = nodes[x].component, zero
+        c, stop = nodes[x].component, min(x + RUN, last)
+        product = overlap = zero
         for lane in range(n_lanes if kind == APPLY else 0):
             (<float*> &lift)[lane] = self.lifts[c, lane] * self.overlaps[c, lane]
-        while x < last and nodes[x].component == c:
+        while x < stop and nodes[x].component == c:
             node = nodes[x]
             for lane in range(n_lanes if is_scaled else 0):
                 (<float*> &scale)[lane] = _scale(&node, (<float*> &shift)[lane])
@@ -345,5 +347,5 @@ cdef inline void _step(
             x += 1
         for lane in range(0 if kind == APPLY else n_lanes):
             self.overlaps[c, lane] += (<float*> &overlap)[lane]
-    for lane in range(n_lanes):
-        self.product[lane] += (<float*> &product)[lane]
+        for lane in range(n_lanes):
+            self.product[lane] += (<float*> &product)[lane]

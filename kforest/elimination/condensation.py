@@ -56,9 +56,7 @@ class Level:
         t = t * self.scale
         bias = LUMPING * t * self.relaxation + SAMPLING * self.variance
         # A localised eigenvector may feel more than the mean relaxation, up to 1 / threshold.
-        error = (
-            LUMPING / 2 * t * np.sqrt(self.relaxation / self.threshold) + SAMPLING * self.variance
-        )
+        error = LUMPING * t * np.sqrt(self.relaxation / self.threshold) + SAMPLING * self.variance
         error += np.sqrt(self.variance) * (SCATTER + FEW_DRAWS / np.sqrt(self.operator.size))
         return t * np.exp(bias), error
 

@@ -33,7 +33,7 @@ def analyse(operator: Operator, max_operations: float, max_core: float) -> Front
     core = np.flatnonzero(degrees > 2).astype(np.int32)
     if degrees[core].sum() - 2 * np.count_nonzero(degrees == 2) > max_core:
         return None
-    minor_size = min(int(MINOR_CLIQUES * math.cbrt(3 * max_operations)), MAX_MINOR, len(core))
+    minor_size = int(min(MINOR_CLIQUES * math.cbrt(3 * max_operations), MAX_MINOR, len(core)))
     if minor_size**3 > 3 * max_operations:
         tie_breaks = np.random.default_rng(0).random(len(core))
         largest = core[np.argpartition(-degrees[core] - tie_breaks, minor_size - 1)[:minor_size]]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kforest._kernels.lanczos import SingleGraph, tridiagonalise
-from kforest._kernels.quadrature import pool
+from kforest._kernels.quadrature import pool, radau_bracket
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
 from kforest.estimate.job import Job
@@ -19,6 +19,8 @@ CONVERGED = 0.02  # a residual, over the distance to the next Ritz value or to 0
 EXTRAPOLATION = (
     0.4  # of residual² / gap: the spacing of Gauss nodes at an edge in 2 or 3 dimensions
 )
+LOCATED = 0.05  # the relative error of a Ritz value that stands for one eigenvalue
+LEFT_OVER = 0.005  # of the eigenvalues, that could lie between such Ritz values
 SLIGHT = 0.05  # eigenvalues: less than this much weight is that of a gap
 MANY = 8  # eigenvalues, in the weight of one Ritz value
 
@@ -35,9 +37,13 @@ class GaussRule(NamedTuple):
     rounding: float
 
     def is_exhausted(self, n: int) -> bool:
-        """Whether the Ritz values that have converged hold all `n` eigenvalues."""
-        is_found = self.residuals.clip(self.rounding) < CONVERGED * self.nodes
-        return bool(n * self.weights[~is_found].sum() < SLIGHT)
+        """Whether next to all `n` eigenvalues lie at a few Ritz values, with gaps between them."""
+        heavy = self.nodes[n * self.weights > SLIGHT]
+        beside = np.outer([1 - LOCATED, 1 + LOCATED], heavy).ravel()
+        lower, upper = radau_bracket(self.alpha, self.beta, beside)
+        return bool(
+            self.rounding < LOCATED * heavy.min(initial=1) and np.sum(upper - lower) < LEFT_OVER
+        )
 
     def extremes(self, n: int) -> Ends:
         """Guess the least and the largest eigenvalue: a Ritz value is off by under residual² / gap.

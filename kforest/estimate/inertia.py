@@ -19,6 +19,7 @@ from kforest.reconstruction.refinement import allot, importance, split
 RESOLUTION = 1e-7
 GROWTH = 0.25  # of the number of shifts in a round: enough rounds to close in on the extremes
 LOW_END = 0.4  # its weight, against the bulk's. Without noise, it needs less than other counts give
+SUSPECTS = 0.04  # of the counts, at most, go to the eigenvalues that twins already have
 CLUSTER = 6  # a cell that is this many times as dense as both neighbours may hold one eigenvalue
 CLUSTER_WIDTH = 0.05  # in log t: what it is deemed to gain to find that eigenvalue as such
 
@@ -43,6 +44,7 @@ def count_exactly(job: Job, fronts: Fronts) -> tuple[Counts, FloatArray]:
     """Return the counts, and the repeated eigenvalues that were found and are left out of them."""
     n, n_left = job.n_positive, costs.n_exact_counts(fronts, job.budget, job.effort)
     shifts = np.geomspace(job.low, job.high * (1 + RESOLUTION), 2 * LANES)
+    shifts = np.append(shifts, _around_suspects(job, int(SUSPECTS * n_left) // 2))
     table = np.empty((3, 0))
     while len(shifts):
         found = np.vstack([shifts, *_count(job, fronts, shifts)])
@@ -58,6 +60,13 @@ def count_exactly(job: Job, fronts: Fronts) -> tuple[Counts, FloatArray]:
     counts = counts - np.append(0, np.cumsum(multiplicities))
     atoms = np.repeat(values, multiplicities[cells].astype(np.int64))
     return Counts.exact(t, counts.clip(0, n), "exact counts"), atoms
+
+
+def _around_suspects(job: Job, most: int) -> FloatArray:
+    """Shifts on both sides of the twins' commonest eigenvalues, which others tend to share."""
+    values, times = np.unique(job.operator.deflated / job.operator.unit, return_counts=True)
+    values = values[np.argsort(-times, kind="stable")[:most]]
+    return np.outer(values[values < job.high], [1 - RESOLUTION, 1 + RESOLUTION]).ravel()
 
 
 def _count(job: Job, fronts: Fronts, shifts: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -87,7 +87,10 @@ class Findings:
 
 def _translated(counts: Counts, level: Level) -> tuple[Counts, FloatArray]:
     """The counts for which the level stands, and how far off each may be in log t."""
-    counts = counts.up_to(level.threshold / level.scale / costs.LEAST_SEPARATION)
+    limit = level.threshold / level.scale / costs.LEAST_SEPARATION
+    if not level.is_original and level.operator.upper_edge <= counts.t[-1] < limit:
+        counts = counts.flat_to(limit)  # none of its eigenvalues is left, so the original has a gap
+    counts = counts.up_to(limit)
     t, errors = level.original(counts.t)
     source = counts.source + ("" if level.is_original else ", condensation")
     return replace(counts, t=t, q_min=counts.q_min * level.scale, source=source), errors

@@ -8,7 +8,7 @@ from kforest._kernels.lanczos import MANY_LANES
 from kforest._kernels.quadrature import radau_bracket
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
-from kforest.estimate.gauss import CONVERGED, SLIGHT, GaussRule, gauss_rule
+from kforest.estimate.gauss import CONVERGED, LOCATED, SLIGHT, GaussRule, gauss_rule
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.polynomials import chebyshev_moments
 from kforest.estimate.probes import bracket_error, least_weight, noisy_band, variance_bound
@@ -73,9 +73,9 @@ def count_by_brackets(job: Job, rule: GaussRule) -> Counts:
 
 
 def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
-    """Points that follow the brackets, none within rounding of a Ritz value; and the eigenvalues.
+    """Points that follow the brackets, none within rounding of a Ritz value; and places for steps.
 
-    Those are the Ritz values that have converged to within rounding.
+    Those are the Ritz values that rounding leaves meaningful, the heaviest first.
     """
     ritz, residuals, tiny = rule.nodes, rule.residuals, rule.rounding
     ends = np.r_[0, ritz.clip(0), max(job.operator.upper_edge, ritz[-1]) + 2 * tiny]
@@ -83,7 +83,7 @@ def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
     n_between = 2 * max(N_POINTS // (2 * len(ritz)), 2)
     between = ends[:-1] + np.outer((np.arange(n_between) + 0.5) / n_between, gaps)
     distance = np.maximum(gaps[:-1], gaps[1:])
-    is_near = residuals < CONVERGED * distance
+    is_near = (residuals < CONVERGED * distance) | (np.minimum(gaps[:-1], gaps[1:]) < tiny)
     is_near[[0, -1]] = True
     offsets = np.outer(APPROACH, distance[is_near]).clip(tiny)
     offsets = np.vstack([offsets, np.full(offsets.shape[1], tiny)])
@@ -94,8 +94,9 @@ def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
     nearest = np.searchsorted(ends, t).clip(1, len(ends) - 1)
     is_clear = np.minimum(t - ends[nearest - 1], abs(ends[nearest] - t)) > 0.99 * tiny
     unit = job.operator.unit
-    steps = simplest(unit * ritz[is_near & (tiny < CONVERGED * ritz)], unit * tiny) / unit
-    return t[is_clear & (t > 0) | (t == t[-1])], steps
+    heaviest_first = ritz[np.argsort(-rule.weights)]
+    steps = simplest(unit * heaviest_first[tiny < LOCATED * heaviest_first], unit * tiny) / unit
+    return t[is_clear & (t > 2 * tiny) | (t == t[-1])], steps
 
 
 def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, n_probes: int) -> Counts:

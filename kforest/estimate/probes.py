@@ -12,7 +12,7 @@ from kforest.reconstruction.counting import OUTWARD, Z
 
 # How far single precision can move an eigenvalue of a matrix of norm 1; and more for each entry of
 # the longest row, whose equal terms may all round the same way, up to rows that dwarf the rest.
-ROUNDING, ROW_ROUNDING, LONG_ROW = 1e-6, 1e-8, 2000
+ROUNDING, ROW_ROUNDING, LONG_ROW = 3e-6, 5e-9, 2000
 SEEN = 1e-3  # of an eigenvalue. Quadrature and rounding leave less than this where there is none
 
 

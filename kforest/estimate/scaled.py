@@ -131,7 +131,7 @@ def _one_block(
 ) -> tuple[FloatArray, int]:
     """A Ritz value within rounding of 0 could lie on either side of it."""
     alpha, beta, lengths = tridiagonalise(matrix, key, lanes.shape[1], n_steps, *lanes)
-    points = np.array([-4 * ROUNDING, 4 * ROUNDING])
+    points = np.array([-ROUNDING, ROUNDING])
     shares = [radau_bracket(a, b, points).diagonal() for a, b in zip(alpha.T, beta.T, strict=True)]
     return np.clip(shares, 0, 1) * lengths[:, None], len(alpha)
 

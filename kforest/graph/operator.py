@@ -88,7 +88,8 @@ class Operator:
         assert self.fingerprints is not None
         followers, leaders, couplings = find_twins(self.compiled, self.fingerprints)
         masses = self.masses
-        is_alike = masses[followers] == masses[leaders]
+        # Self-loops may set two twins' masses apart, and so may the order of a sum.
+        is_alike = np.isclose(masses[followers], masses[leaders], 1e-13, 0)
         followers, leaders, couplings = followers[is_alike], leaders[is_alike], couplings[is_alike]
         if len(followers) < FEW_TWINS * self.size:
             return self

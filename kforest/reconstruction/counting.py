@@ -62,6 +62,12 @@ class Counts:
         t, estimate, error = self.t[kept], self.estimate[kept], self.error[kept]
         return replace(self, t=t, estimate=estimate, error=error, band=self.band[..., kept])
 
+    def flat_to(self, high: float) -> Counts:
+        """With the last count again at `high`."""
+        rows = np.append(np.arange(len(self.t)), -1)
+        estimate, error, band = self.estimate[rows], self.error[rows], self.band[..., rows]
+        return replace(self, t=np.append(self.t, high), estimate=estimate, error=error, band=band)
+
     def as_bounds(self) -> Counts:
         """The same band, with an estimate that counts only where no other does."""
         return replace(self, error=DISCOUNT * (self.error + 1))

@@ -7,7 +7,7 @@ from kforest._support.typing import FloatArray, IntArray
 MAX_SPLITS = 7  # of one cell in one round
 # The weights of the ranks: 1 in all for the bulk, this much for the logarithm of the rank from the
 # bottom and from the top, and this much for the first and for the last eigenvalue.
-LOW_END, HIGH_END, EXTREME = 0.8, 0.05, 0.25
+LOW_END, HIGH_END, EXTREME = 1.3, 0.05, 0.25
 
 
 def importance(counts: FloatArray, n: float, low_end: float = LOW_END) -> FloatArray:
