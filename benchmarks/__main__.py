@@ -19,6 +19,7 @@ NAMES = (
     "slq",
     "tradeoff",
     "samplers",
+    "costs",
     "threads",
     "memory",
     "growth",

@@ -9,7 +9,18 @@ import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from networks import CATALOGUE, adjacency, band, diagonalised, errors, heavy, known, path, small
+from networks import (
+    CATALOGUE,
+    adjacency,
+    band,
+    diagonalised,
+    errors,
+    heavy,
+    known,
+    path,
+    product,
+    small,
+)
 
 import kforest as kf
 from kforest.estimate import costs, levels, model, scaled
@@ -127,6 +138,18 @@ def test_a_gap_is_flat_at_the_number_of_communities():
     assert set(spectrum.count(0, inside)) == {20}
     lower, upper = spectrum.interval(lambda s: s.count(0, inside[15]))
     assert 19 <= lower <= 20 <= upper <= 21
+
+
+@pytest.mark.parametrize("laplacian", ["combinatorial", "normalized"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tight_cluster_below_a_gap_is_counted_exactly(laplacian, seed):
+    """Twelve equal communities, so eleven equal eigenvalues, beside a component of its own."""
+    inside = small(nx.random_regular_graph(10, 1500, seed=0))
+    w = product(inside, small(nx.complete_graph(12), lambda rng, m: np.full(m, 0.02))).w
+    graph = kf.as_graph(sp.block_diag([w, 5 * path(3).w]), laplacian=laplacian)
+    spectrum, t = kf.estimate_spectrum(graph, rng=seed), 1 if laplacian == "combinatorial" else 0.1
+    assert "subspace filtering" in spectrum.measurements
+    assert spectrum.interval(lambda s: s.count(0, t), 0.9999) == (13, 13)
 
 
 def test_a_spike_is_a_step_where_the_graph_fills_in():

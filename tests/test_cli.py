@@ -171,3 +171,18 @@ def test_as_a_program_it_prints_the_json_alone():
     command = [sys.executable, "-m", "kforest", "pygsp:Ring", "--json"]
     found = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert found["n_nodes"] == found["n_edges"] == 64
+
+
+def test_the_summary_says_what_was_used_and_bounds_both_ends(run, facts):
+    nx.write_edgelist(nx.path_graph(3000), "path.txt", data=False)
+    found, ends = facts("path.txt --seed 0"), 4 * np.sin(np.pi * np.array([1, 2999]) / 6000) ** 2
+    assert found["measurements"] == "exact counts"
+    for (value, lower, upper), truth in zip(
+        (found["least_positive"], found["largest"]), ends, strict=True
+    ):
+        assert (
+            0.999 * truth < lower <= min(value, truth) <= max(value, truth) <= upper < 1.001 * truth
+        )
+    assert "used      exact counts" in str(run("path.txt --seed 0"))
+    assert "not resolved" not in str(run("path.txt --seed 0"))
+    assert "not resolved" in str(run("path.txt --seed 0 --method loops --effort 0.01"))

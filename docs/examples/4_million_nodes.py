@@ -24,14 +24,14 @@ spectrum = kf.estimate_spectrum(torus, rng=0)
 print(spectrum)
 
 # %%
-# The estimate follows the CDF over several decades. The density shows the price of a smooth fit:
-# the sharp peak at 4 is rounded.
+# The estimate follows the CDF over all its decades. The density's sharp peak at 4 is rounded to
+# what the Lanczos steps resolve.
 figure, axes = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
 spectrum.plot(axes[0], log=True, exact=exact)
 spectrum.plot(axes[1], kind="density", exact=exact)
 
 # %%
-# Single eigenvalues are least sure at the low end, where there are few to average over.
+# Single eigenvalues are least sure at the low end, which comes from a condensed graph.
 ranks = 10 ** np.arange(6)
 print(f"{'rank':>8} {'estimate':>10} {'exact':>10}")
 for row in zip(ranks, spectrum.eigenvalues(ranks), exact.eigenvalues(ranks), strict=True):

@@ -25,28 +25,32 @@ def planted(n_communities, n_nodes=60_000):
 
 
 # %%
-# The gap is a plateau in the number of eigenvalues up to t, and its height is the answer. Read it
-# where the count grows least while t doubles.
+# The k small eigenvalues end at the widest gap, measured as the ratio of two successive ones. The
+# count in the middle of that gap is the answer, and it has an interval like any other number.
 t = np.geomspace(0.002, 1, 300)
 figure, axes = plt.subplots(1, 3, figsize=(10, 3.4), sharey=True, layout="constrained")
-for k, ax in zip([10, 60, 300], axes, strict=True):
+for k, ax in zip([10, 20, 60], axes, strict=True):
     graph = planted(k)
     spectrum = kf.estimate_spectrum(graph, rng=0)
-    counts = spectrum.count(0, t)
+    lowest = spectrum.eigenvalues(np.arange(graph.n_components, 1000))
+    widest = np.argmax(lowest[1:] / lowest[:-1])
+    gap = np.sqrt(lowest[widest] * lowest[widest + 1])
+
+    count = spectrum.count(0, gap)
+    least, most = spectrum.interval(lambda s, gap=gap: s.count(0, gap))
+    print(f"{k} planted: counted {count:.0f}, between {least:.0f} and {most:.0f}")
+    assert least == count == most == k
+
     lower, upper = graph.n_nodes * np.array(spectrum.cdf_interval(t))
-
-    growth = np.where(counts > 2, spectrum.count(0, 2 * t) / counts, np.inf)
-    gap = np.argmin(np.where(t < 0.5, growth, np.inf))
-    print(f"{k} planted: counted {counts[gap]:.0f}, between {lower[gap]:.0f} and {upper[gap]:.0f}")
-
-    ax.loglog(t, counts, label="estimate")
+    ax.loglog(t, spectrum.count(0, t), label="estimate")
     ax.fill_between(t, lower, upper, alpha=0.25, linewidth=0, label="95% interval")
     ax.axhline(k, color="black", linewidth=0.9, label="planted")
-    ax.plot(t[gap], counts[gap], "o", color="C3", label="read here")
+    ax.plot(gap, count, "o", color="C3", label="read here")
     ax.set(xlabel="t", title=f"{k} communities")
 axes[0].set_ylabel("eigenvalues ≤ t")
 axes[0].legend(fontsize="small")
 
 # %%
-# The count is an estimate, and a narrower gap blurs the plateau. For the exact number, or for the
-# communities themselves, it tells a sparse eigensolver how many eigenvalues to ask for.
+# Below a wide gap the count is exact. With hundreds of communities it keeps some noise, which
+# the interval shows and more ``effort`` removes. For the communities themselves, the count tells a
+# sparse eigensolver how many eigenvectors to ask for.

@@ -22,6 +22,7 @@ def require_memory(n_bytes: float, purpose: str) -> None:
 
 
 def has_memory(n_bytes: float) -> bool:
+    """Whether optional work fits, with as much again for what the process already holds."""
     return n_bytes <= _NEGLIGIBLE_BYTES or n_bytes <= _memory_limit() / 2
 
 

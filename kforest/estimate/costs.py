@@ -242,9 +242,25 @@ def scaled_range(operator: Operator, high: float, allowed: float) -> tuple[float
     return bottom, share * allowed * (block < max(share, SLIGHT_SHARE) * allowed)
 
 
+# ---- Subspace filtering
+
+FILTERED_ENTRY, FILTERED_NODE, GRAM = 0.4 * NS, 8 * NS, 0.03 * NS  # for each vector, or two of them
+FILTER_SHARE = 0.7  # of the budget, and on top of it: it turns a noisy count into an exact one
+
+
+def is_worth_filtering(
+    operator: Operator, width: int, degree: int, allowed: float, effort: float
+) -> bool:
+    step = FILTERED_ENTRY * 2 * operator.n_edges + FILTERED_NODE * operator.n_nodes
+    work = width * (degree * step + GRAM * width * operator.n_nodes)
+    fits = 8 * width * operator.n_nodes <= FRONT_BYTES * max(effort, 1)
+    return work <= FILTER_SHARE * allowed and fits and 2 * width < operator.size
+
+
 # ---- Condensation
 
 CONDENSED_ENTRY = 22 * NS  # for each entry or node that a round reads
+CONDENSED_BYTES = 100  # for each entry, at the peak of the first rounds
 CONDENSED_SHARE = 2.5  # of the budget, and on top of it: what a mesh needs for its λ₂
 CONDENSED_ROUNDS = 12  # of the first one's size, to eliminate most of the nodes
 SMALL_LEVEL = 2000  # nodes. Exact counts are then cheap, and further rounds only add error

@@ -36,6 +36,11 @@ class GaussRule(NamedTuple):
     n_probes: int
     rounding: float
 
+    @property
+    def top(self) -> float:
+        """Safely above the spectrum: by the last Ritz value's residual, and a hundredth."""
+        return float(1.01 * self.nodes[-1] + self.residuals[-1])
+
     def is_exhausted(self, n: int) -> bool:
         """Whether next to all `n` eigenvalues lie at a few Ritz values, with gaps between them."""
         heavy = self.nodes[n * self.weights > SLIGHT]

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kforest._support.memory import has_memory
 from kforest.elimination.condensation import Level, condense
 from kforest.estimate import costs
 from kforest.estimate.inertia import by_elimination
@@ -63,6 +64,8 @@ def _condensed(job: Job, high: float) -> Job | None:
     threshold = min(costs.SEPARATION * high, level.stiffness / costs.LEAST_DESCENT)
     max_entries = costs.condensed_entries(operator, threshold / level.scale, job.budget)
     if not max_entries or threshold < costs.LEAST_SEPARATION * high:
+        return None
+    if not has_memory(costs.CONDENSED_BYTES * 2 * operator.n_edges):
         return None
     small = min(costs.SMALL_LEVEL, operator.size // 4)
     coarser = condense(level, threshold, max_entries, small, job.rng)

@@ -26,6 +26,8 @@ from kforest.sampling.driver import Keys, start_sampling
 from kforest.sampling.limits import checked_q, null_space_cost
 
 MAX_HELD = 2 * 10**9  # steps of one walk, which must remember them all
+MAX_EXPECTED = 10**8  # of one forest, which leaves it room for bad luck
+TRAPPED = 100  # a heavy edge costs its weight over q; the first q risks this many times the limit
 RARE = 50  # loops of like duration
 SLOW_LOOPS = 1.62  # E₁(1/8): the loops that last 1 / 8q, for each eigenvalue well below q
 
@@ -60,7 +62,7 @@ def measure_loops(job: Job) -> Iterator[Measurement]:
         checked_q(
             job.operator.with_diagonal(job.operator.diagonal * unit),
             job.q_min * unit,
-            limit=MAX_HELD // 20,
+            limit=MAX_EXPECTED,
         )
         q = min(job.q_min, 1)
         totals = _sample(job, q, 1, budget)
@@ -78,11 +80,11 @@ def _search(job: Job, budget: float) -> tuple[float, LoopTotals]:
     least_cost = costs.forest(operator, 0)
     n_trials = int(np.clip(costs.TRIAL_SHARE * budget / least_cost, 1, costs.MAX_TRIALS))
     allowed = max(budget / (costs.POPPED * costs.FEW_FORESTS), costs.FREE_STEPS * operator.size)
-    allowed = min(allowed, MAX_HELD / 32)
+    allowed = min(allowed, MAX_EXPECTED)
     q = null_space_cost(operator) / (costs.NULL_SPACE_STEPS * operator.size)
     # Start below the bulk, unless a heavy edge would trap the walks there for ever.
     below_bulk = operator.diagonal_quantile(0.5) / costs.BELOW_BULK
-    q = max(min(q, below_bulk), min(q, operator.upper_edge / allowed) / 100)
+    q = max(min(q, below_bulk), min(q, operator.upper_edge / allowed) / TRAPPED)
     while True:
         try:
             totals = _sample(job, q, n_trials, 2 * least_cost, int(2 * allowed))

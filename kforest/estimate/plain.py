@@ -12,6 +12,7 @@ from kforest.estimate.gauss import CONVERGED, LOCATED, SLIGHT, GaussRule, gauss_
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.polynomials import chebyshev_moments
 from kforest.estimate.probes import bracket_error, least_weight, noisy_band, variance_bound
+from kforest.estimate.subspace import count_below_gap
 from kforest.reconstruction.counting import Counts, Z, monotone, simplest
 
 N_POINTS = 1536  # between the Ritz values: a band is wider by the count from one to the next
@@ -38,6 +39,13 @@ def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
     counts = count_by_brackets(job, rule)
     is_exhausted = rule.is_exhausted(job.n_positive) and not costs.is_even(job.operator)
     is_short = run.n_steps <= costs.FITTED_STEPS and not is_exhausted
+    if job.level.is_original:
+        is_gap = (
+            np.diff(radau_bracket(rule.alpha, rule.beta, counts.t), axis=0)[0] < SLIGHT / found.n
+        )
+        top = rule.top
+        if below_gap := count_below_gap(job, counts, is_gap, top):
+            found.add(below_gap, job.level)
     found.add(counts, job.level, bounds_only=is_short)
     found.spent += run.cost
     found.bottom = 0 if is_exhausted or counts.is_resolved_below(counts.q_min) else counts.q_min

@@ -45,7 +45,7 @@ def capped_moments(job: Job) -> Iterator[Measurement]:
 def chebyshev_moments(rule: GaussRule, n: int) -> Measurement:
     """Σ T_k(λ) on [0, λmax]. Random signs have at most twice the functions' variance over λ."""
     n_steps = min(len(rule.nodes), costs.FITTED_STEPS)
-    top = min(1.01 * rule.nodes[-1] + rule.residuals[-1], 1)
+    top = rule.top
 
     def chebyshev(x: FloatArray) -> FloatArray:
         return np.polynomial.chebyshev.chebvander(

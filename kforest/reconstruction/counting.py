@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from kforest._support.options import normal_quantile
-from kforest._support.typing import FloatArray
+from kforest._support.typing import BoolArray, FloatArray
 
 # Bands are kept at two confidence levels. A spectrum's band is the line through the two, in z.
 CONFIDENCES = 0.95, 0.9999
@@ -109,8 +109,9 @@ def monotone(band: FloatArray, n: int) -> FloatArray:
 def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends) -> Counts:
     """Intersect the bands, and average the estimates by their precision, within that band.
 
-    All `n` eigenvalues lie in (low, high]. Near where a part's band misses the earlier parts', it
-    is ignored. The estimate, but not the band, is also kept within `ends`.
+    All `n` eigenvalues lie in (low, high], and the estimate, though not the band, within `ends`.
+    Near where a part's usual band misses the earlier parts', its strict band stands in. Near where
+    even that misses, the part is ignored.
     """
     from scipy.optimize import isotonic_regression
 
@@ -120,15 +121,15 @@ def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends
     total, precision = np.zeros((2, len(t)))
     for part in parts:
         own = part.band_at(t, n)
+        is_doubted, is_wrong = (_near(t, _conflicts(band[i], own[i])) for i in (0, 1))
+        own = np.where(is_doubted, own[1], own)
         met = np.stack([np.maximum(band, own)[:, 0], np.minimum(band, own)[:, 1]], axis=1)
-        conflicts = np.r_[-np.inf, t[met[0, 0] > met[0, 1] + 1e-6], np.inf]
-        is_trusted = conflicts[np.searchsorted(conflicts, t / SUSPECT)] > t * SUSPECT
-        band = np.where(is_trusted & (met[:, :1] <= met[:, 1:]), met, band)
+        band = np.where(~is_wrong & (met[:, :1] <= met[:, 1:]), met, band)
         # Between its own points a part interpolates, which errs by a fraction of the step.
         cell = np.searchsorted(part.t, t)
         step = np.diff(part.estimate, prepend=-n, append=2 * n)[cell]
         error = np.interp(t, part.t, part.error) + step * ~np.isin(t, part.t) / 8 + 0.01
-        error[~is_trusted] = n
+        error[is_wrong] = n
         total += np.interp(t, part.t, part.estimate) / error**2
         precision += 1 / error**2
     band = monotone(band, n)
@@ -136,6 +137,15 @@ def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends
     estimate = isotonic_regression(total / precision, weights=precision).x
     estimate = np.where(t <= ends[0], 0, np.where(t >= ends[1], n, estimate)).clip(*band[0])
     return Counts(t, estimate, precision**-0.5, band, "", min(part.q_min for part in parts))
+
+
+def _conflicts(band: FloatArray, other: FloatArray) -> BoolArray:
+    return np.asarray(np.maximum(band[0], other[0]) > np.minimum(band[1], other[1]) + 1e-6)
+
+
+def _near(t: FloatArray, is_marked: BoolArray) -> BoolArray:
+    marked = np.append(t[is_marked], np.inf)
+    return np.asarray(marked[np.searchsorted(marked, t / SUSPECT)] <= t * SUSPECT)
 
 
 def sources(lists: Iterable[str]) -> str:

@@ -19,9 +19,25 @@ N_CELLS = 200  # before those that measurements ask for
 
 TREND, TREND_LENGTH = 3.0, 2.3  # its deviation, and its reach in log λ
 DETAILS, DETAIL_LENGTH = (0.3, 1, 3, 10), 0.3  # deviations, tried until the data are explained
-ROUGH = 1.5
 GOOD_MISFIT = 1.5  # χ² for each measured value
 DECISIVE = 4  # twice the log of the odds that the data must give a power law at the low end
+
+# The low end, as shares of the eigenvalues, and how the process differs there. These were set on
+# meshes, trees and real networks, with forests alone.
+CLUSTERED_SHARE, CLUSTERED = 0.01, 1.5  # where uneven degrees add this much to the detail
+WEYL_SHARE = 0.002  # where a power law may hold ...
+WEYL_DETAIL, WEYL_TREND = (
+    0.2,
+    0.15,
+)  # ... and how much of the detail and of the trend's bends remain
+
+# The band.
+ROUGH = 1.5  # added to the detail's deviation
+WHOLE = 0.25  # the variance that being a whole number adds to a count
+BLUR = 0.02, 0.2  # in log λ: the least and the most that forests cannot resolve
+SHARP_BLUR = 0.25  # of the spacing of the points at which the count itself was measured
+FINER = 3  # points for each cell, since a band knows only monotony between its points
+LEAST_SURE = 2  # a smooth count of up to this many may be none
 
 
 def fit_counts(
@@ -43,10 +59,8 @@ def fit_counts(
         if posterior.misfit < GOOD_MISFIT:
             break
     power_law = kernels.power_law(deviation)
-    if (
-        posterior.negative_log_evidence(power_law)
-        < posterior.negative_log_evidence(free) - DECISIVE
-    ):
+    gain = posterior.negative_log_evidence(free) - posterior.negative_log_evidence(power_law)
+    if gain > DECISIVE:
         posterior.maximise(power_law)
     masses = start * np.exp(posterior.g)
     counts = np.append(0, np.cumsum(masses * (n / masses.sum())))
@@ -54,17 +68,27 @@ def fit_counts(
     # The fit is smooth because it must choose; its error is that of a far rougher spectrum, whose
     # counts are whole numbers. A bump of the fit may even be one repeated eigenvalue.
     variance = np.append(0, posterior.running_variance(kernels.free(ROUGH + deviation, 0), masses))
-    stderr = np.sqrt((variance + 0.25) * max(posterior.misfit, 1))
-    # A band knows only monotony between its knots, so it gets more of them than the fit had.
-    finer = np.interp(np.arange(3 * len(knots) - 2) / 3, np.arange(len(knots)), knots)
-    knots, counts, stderr = finer, np.interp(finer, knots, counts), np.interp(finer, knots, stderr)
+    stderr = np.sqrt((variance + WHOLE) * max(posterior.misfit, 1))
     sharp = np.unique(np.concatenate([m.sharp for m in measurements]))
-    blur, q_min = np.exp(_blur(knots, counts, sharp)), sharp.min(initial=q_min)
+    return _with_band(knots, counts, stderr, sharp, sharp.min(initial=q_min), source)
+
+
+def _with_band(
+    knots: FloatArray,
+    counts: FloatArray,
+    stderr: FloatArray,
+    sharp: FloatArray,
+    q_min: float,
+    source: str,
+) -> Counts:
+    finer = np.interp(np.arange(FINER * (len(knots) - 1) + 1) / FINER, np.arange(len(knots)), knots)
+    knots, counts, stderr = finer, np.interp(finer, knots, counts), np.interp(finer, knots, stderr)
+    blur = np.exp(_blur(knots, counts, sharp))
     lower = np.interp(knots / blur, knots, counts) * (knots >= q_min)
     upper = np.interp(np.maximum(knots * blur, q_min), knots, counts)
     band = [lower, upper] + OUTWARD * Z * stderr
-    # Eigenvalues are whole: a fraction of one is the chance of one, and a smooth two may be none.
-    band[:, 0] *= band[:, 0] > 2
+    band[:, 0] *= band[:, 0] > LEAST_SURE
+    # Eigenvalues are whole, so a fraction of one is the chance of one.
     band[:, 1] = np.maximum(band[:, 1], upper > 1 - np.array(CONFIDENCES)[:, None])
     return Counts(knots, counts, stderr / 2, band, source, q_min)
 
@@ -84,7 +108,7 @@ def _blur(knots: FloatArray, counts: FloatArray, sharp: FloatArray) -> FloatArra
     """How far in log λ an eigenvalue could move unnoticed."""
     spread = np.sqrt(np.cov(np.log(knots[1:]), aweights=np.diff(counts), ddof=0))
     spacing = np.diff(np.log(sharp), prepend=-np.inf, append=np.inf)[np.searchsorted(sharp, knots)]
-    return np.asarray(np.minimum(np.clip(spread / 2, 0.02, 0.2), spacing / 4))
+    return np.asarray(np.minimum(np.clip(spread / 2, *BLUR), SHARP_BLUR * spacing))
 
 
 def _whiten(measurement: Measurement, knots: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -109,16 +133,16 @@ class _Kernels:
         self._detail += 1e-6 * np.eye(len(below))  # two cells may all but coincide
 
     def free(self, deviation: float, degree_spread: float) -> FloatArray:
-        """Uneven degrees make the lowest hundredth of the spectrum rougher than the rest."""
-        scale = deviation * (1 + 1.5 * degree_spread * np.exp(-100 * self._below))
+        """Uneven degrees make the low end rougher than the rest."""
+        scale = deviation * (1 + CLUSTERED * degree_spread * np.exp(-self._below / CLUSTERED_SHARE))
         return self._trend + np.outer(scale, scale) * self._detail
 
     def power_law(self, deviation: float) -> FloatArray:
         """At the low end g is close to a line of any slope, as Weyl's law has it for a mesh."""
-        is_low = np.exp(-500 * self._below)
+        is_low = np.exp(-self._below / WEYL_SHARE)
         depth = np.cumsum((is_low * self._widths)[::-1])[::-1]
-        scale = deviation * (1 - 0.8 * is_low)
-        smooth = _trend(self._centres + 0.85 * depth) + np.outer(depth, depth)
+        scale = deviation * (1 - (1 - WEYL_DETAIL) * is_low)
+        smooth = _trend(self._centres + (1 - WEYL_TREND) * depth) + np.outer(depth, depth)
         return np.asarray(smooth + np.outer(scale, scale) * self._detail)
 
 

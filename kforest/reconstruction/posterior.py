@@ -5,14 +5,17 @@ import numpy as np
 from kforest._support.typing import FloatArray
 
 MAX_ITERATIONS = 60
-PRECISION = 2e-6
+PRECISION = 2e-6  # of a value: trusting it further would outrun double precision
+ANNEALING = 10  # the factor by which the data's inflated variance falls after a good step
+LEAST_STEP = 1e-3  # of the Gauss-Newton step, at which the line search gives up
+CONVERGED, STALLED = 0.3, 0.05  # falls in χ² that count as none: in all, and for each value
+STEEPEST = 0.7  # of a cell's mass, the most that one step removes linearly
 
 
 class Posterior:
     """Holds the current estimate `g`. Its other answers linearise the model there."""
 
     def __init__(self, design: FloatArray, data: FloatArray) -> None:
-        # Trusting a value to less than a few millionths of its size would outrun double precision.
         noise = np.hypot(1, PRECISION * abs(design).sum(axis=1))
         self._design, self._data = design / noise[:, None], data / noise
         self.g: FloatArray = np.zeros(design.shape[1])
@@ -36,20 +39,20 @@ class Posterior:
             white = solve_triangular(root, g, lower=True, check_finite=False)
             return self._chi_squared(g) / slack + float(white @ white)
 
-        slack = max(1, self.misfit / 10)
+        slack = max(1, self.misfit / ANNEALING)
         for _ in range(MAX_ITERATIONS):
             response, factor, target = self._linearised(kernel, slack)
             step = response @ cho_solve((factor, True), target, check_finite=False) - self.g
             before, length = cost(self.g), 1.0
             while (after := cost(moved := self.g + _in_log_scale(length * step))) > before:
-                if (length := length / 2) < 1e-3:
+                if (length := length / 2) < LEAST_STEP:
                     moved, after = self.g, before
                     break
             self.g = moved
-            if slack == 1 and before - after < 0.3:
+            if slack == 1 and before - after < CONVERGED:
                 break
-            if length >= 0.5 or before - after < len(self._data) / 20:
-                slack = max(1, slack / 10)
+            if length >= 0.5 or before - after < STALLED * len(self._data):
+                slack = max(1, slack / ANNEALING)
 
     def negative_log_evidence(self, kernel: FloatArray) -> float:
         """−2 log of the marginal likelihood of this prior, up to a constant."""
@@ -84,4 +87,4 @@ class Posterior:
 
 def _in_log_scale(step: FloatArray) -> FloatArray:
     """The data are linear in exp(g), so step along that, unless it would turn negative."""
-    return np.log1p(np.maximum(step, -0.7)) + np.minimum(step + 0.7, 0)
+    return np.log1p(np.maximum(step, -STEEPEST)) + np.minimum(step + STEEPEST, 0)
