@@ -33,7 +33,8 @@ class Level:
     scale : float
         An eigenvalue of `operator`, times this, is one of the other's.
     threshold : float
-        The least diagonal entry of a node when it was eliminated, in the other's unit.
+        The least diagonal entry of a node when it was eliminated, or 1 / `relaxation` if that is
+        less, in the other's unit.
     variance : float
         That of the sampled cliques for each node, relative to its degree squared, over all rounds.
     relaxation : float
@@ -87,7 +88,9 @@ def condense(
     if not level.operator.n_edges:
         return level
     operator = replace(level.operator, unit=1.0).scaled()
-    return replace(level, operator=operator, scale=level.scale * operator.unit)
+    # Along a chain that is eliminated from its end, the lags of the rounds add up.
+    threshold = min(level.threshold, 1 / level.relaxation if level.relaxation else np.inf)
+    return replace(level, operator=operator, scale=level.scale * operator.unit, threshold=threshold)
 
 
 def _one_round(level: Level, threshold: float, key: int) -> Level:

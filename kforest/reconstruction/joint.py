@@ -35,6 +35,7 @@ WEYL_DETAIL, WEYL_TREND = (
 ROUGH = 1.5  # added to the detail's deviation
 WHOLE = 0.25  # the variance that being a whole number adds to a count
 BLUR = 0.02, 0.2  # in log λ: the least and the most that forests cannot resolve
+NEAR_Q = 2  # times q: up to where forests cannot tell an eigenvalue from those below q
 SHARP_BLUR = 0.25  # of the spacing of the points at which the count itself was measured
 FINER = 3  # points for each cell, since a band knows only monotony between its points
 LEAST_SURE = 2  # a smooth count of up to this many may be none
@@ -70,7 +71,7 @@ def fit_counts(
     variance = np.append(0, posterior.running_variance(kernels.free(ROUGH + deviation, 0), masses))
     stderr = np.sqrt((variance + WHOLE) * max(posterior.misfit, 1))
     sharp = np.unique(np.concatenate([m.sharp for m in measurements]))
-    return _with_band(knots, counts, stderr, sharp, sharp.min(initial=q_min), source)
+    return _with_band(knots, counts, stderr, sharp, q_min, source)
 
 
 def _with_band(
@@ -84,13 +85,13 @@ def _with_band(
     finer = np.interp(np.arange(FINER * (len(knots) - 1) + 1) / FINER, np.arange(len(knots)), knots)
     knots, counts, stderr = finer, np.interp(finer, knots, counts), np.interp(finer, knots, stderr)
     blur = np.exp(_blur(knots, counts, sharp))
-    lower = np.interp(knots / blur, knots, counts) * (knots >= q_min)
-    upper = np.interp(np.maximum(knots * blur, q_min), knots, counts)
+    lower = np.interp(knots / blur, knots, counts) * (knots >= sharp.min(initial=q_min))
+    upper = np.interp(np.maximum(knots * blur, sharp.min(initial=NEAR_Q * q_min)), knots, counts)
     band = [lower, upper] + OUTWARD * Z * stderr
     band[:, 0] *= band[:, 0] > LEAST_SURE
     # Eigenvalues are whole, so a fraction of one is the chance of one.
     band[:, 1] = np.maximum(band[:, 1], upper > 1 - np.array(CONFIDENCES)[:, None])
-    return Counts(knots, counts, stderr / 2, band, source, q_min)
+    return Counts(knots, counts, stderr / 2, band, source, sharp.min(initial=q_min))
 
 
 def _grid(prior: Prior, wanted: FloatArray, fine: FloatArray) -> FloatArray:
