@@ -109,6 +109,8 @@ def test_value_stands_in_for_weight(tmp_path, name, edge, weight):
         (",a,b,c\nc,,3,\na,,2,\nb,,,\n", [2, 5, 3]),
         ('"a" "b"\n"a" 0 2\n"b" 1 0\n', [3, 3]),
         (",V1,V2,V3,V4,V5\n" + "".join(f"{k},1,0,0,0,0\n" for k in range(1, 6)), [4, 1, 1, 1, 1]),
+        ('"","V1","V2","V3"\n"1",0,1,0\n"2",1,0,2\n"3",0,2,0\n', [2, 6, 4]),
+        (",A,B,C\nb,0,0,3\na,0,2,0\nc,0,0,0\n", [2, 5, 3]),
         ("id;7;8\n7;0;0,5\n8;0;0\n", [0.5, 0.5]),
         (SYMMETRIC + "3 3 2\n2 1 5\n2 3 1\n", [5, 6, 1]),
         (SYMMETRIC + "2 2 3\n1 1 5\n2 1 -5\n2 2 5\n", [5, 5]),
@@ -178,6 +180,11 @@ def test_konect_s_third_column(tmp_path, content, weight, degrees):
     assert kf.as_graph(tmp_path / "out.g", weight=weight).degrees.tolist() == degrees
 
 
+def test_pajek_s_parallel_edges_add_up_without_their_weights(tmp_path):
+    (tmp_path / "g").write_text("*Vertices 3\n*Edges\n1 2 5\n1 2 7\n2 3 4\n3 2 4\n")
+    assert kf.as_graph(tmp_path / "g", weight=None).degrees.tolist() == [2, 3, 1]
+
+
 def test_one_of_several_matrices_or_files_must_be_chosen(tmp_path):
     scipy.io.savemat(tmp_path / "g.mat", {"A": MATRIX, "B": 2 * MATRIX.toarray()})
     with pytest.raises(ValueError, match=r"A, B.*weight="):
@@ -241,6 +248,7 @@ def test_a_file_cut_short_is_refused_by_name(tmp_path, name):
         ("g.lgl", "# a\nb 1 2\n", "line 2: LGL"),
         ("g.csv", "version https://git-lfs.github.com/spec/v1\noid sha256:4d\nsize 1\n", "LFS"),
         ("g.txt", "graph G {\n a -- b\n}\n", "Graphviz"),
+        ("g.txt", ">>sparse6<<:Bd\n", "graph6"),
         ("g.txt", '{"nodes": [1, 2]}', "JSON"),
         ("out.g", "% sym unweighted\n% 3 5 5\n1 2\n2 5\n", "cut short"),
         ("out.g", "% sym unweighted\n% 2 4 4\n1 2\n2 5\n", "line 4: .*1 to 4"),

@@ -129,6 +129,12 @@ def test_loops_count_in_the_normalized_laplacian_as_their_library_counts_them(we
         assert_allclose(found, np.linalg.eigvalsh(laplacian), atol=1e-12)
 
 
+def test_a_prepared_graph_keeps_its_library_s_count_of_loops_when_it_drops_the_weights():
+    for source, rate in zip(both([(0, 1, 2.0), (0, 0, 5.0)]), (1 / 2, 1 / 3), strict=True):
+        prepared = kf.as_graph(kf.as_graph(source), laplacian="normalized")
+        assert kf.as_graph(pickle.loads(pickle.dumps(prepared)), weight=None).rates[0] == rate
+
+
 @pytest.mark.parametrize("method", ["auto", "loops", "roots"])
 def test_estimates_see_the_loops(method):
     graph = nx.cycle_graph(3000)

@@ -161,6 +161,7 @@ def test_naming_the_ends_reveals_the_header(tmp_path, header):
     ("options", "message"),
     [
         ({"ends": "ab"}, "a pair"),
+        ({"ends": 1}, "a pair"),
         ({"ends": (0, 1, 2)}, "a pair"),
         ({"ends": ("from", "nowhere")}, "no column 'nowhere'.*'from', 'to'"),
         ({"ends": (0, 3)}, "no column 3"),
@@ -178,6 +179,24 @@ def test_the_options_of_tables_are_refused_elsewhere():
     for source in GRAPH, kf.as_graph(GRAPH), np.ones((3, 3)):
         with pytest.raises(ValueError, match="ends does not apply"):
             kf.as_graph(source, ends=(0, 1))
+
+
+def test_the_header_of_a_data_frame_is_its_labels():
+    frame = pd.DataFrame([[5, 1, 2], [7, 2, 3]], columns=["weight", "from", "to"])
+    assert reading(frame, header=True) == (3, 2, 12)
+    assert reading(frame, header=False) == (4, 2, 5)
+    assert reading(pd.DataFrame({"a": ["a", "b"], "b": ["b", "c"]}), header=True) == (3, 2, 2)
+
+
+def test_as_many_edges_as_columns_are_no_matrix_if_a_column_holds_the_weights():
+    frame = TABLE[["u", "v", "w", "k", "year"]].head(5)
+    frame.columns = ["i", "j", "weight", "id", "year"]
+    assert reading(frame)[1:] == (5, 9)
+
+
+def test_the_two_sides_of_a_table_have_no_direction_to_average(table):
+    source = table("u v w", "user item weight")
+    assert reading(source, bipartite=True, symmetrize="mean")[1:] == HEAVY[1:]
 
 
 def test_what_networkx_exports():
@@ -230,6 +249,12 @@ def test_nodes_keep_their_labels(source, nodes, degrees):
         (pd.DataFrame({"from": [1, 2], "to": [2, None]}), "row 1: .*missing"),
         (pl.DataFrame({"from": ["a", None], "to": ["b", "a"]}), "row 1: .*missing"),
         (pd.DataFrame({"from": [1, 2], "to": [2, 2.0**60]}), "row 1: .*rounded"),
+        (nx.MultiGraph([(0, 1), (0, 1), (1, 2)]).edges, "multigraph's keys"),
+        ((np.array([0, 1, 2]), np.array([1, 2, 3])), "all the sources"),
+        (pd.DataFrame(np.ones((5, 5)), index=list("abcde"), columns=list("pqrst")), "labels"),
+        (pd.DataFrame(np.ones((5, 5)), columns=range(1, 6)), "labels.*'0', '5'"),
+        (pd.DataFrame([[2, 3], [3, 4], [4, 5]], columns=["1", "2"]), "taken for a header"),
+        (pd.DataFrame([["bo", "cy"]], columns=["ann", "bo"]), "taken for a header"),
         (np.ones((4, 3)), "square.*ends="),
     ],
 )

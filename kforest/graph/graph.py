@@ -36,6 +36,8 @@ class Graph:
         Whether the spectrum is that of D − W or of D^(−1/2) (D − W) D^(−1/2).
     loops : ndarray or None
         What self-loops add to each degree in the two factors D^(−1/2), if the source counts any.
+    loop_factor : int
+        How many times the source counts a loop's weight in `loops`.
     rates : ndarray
         The Laplacian's diagonal. All eigenvalues lie between 0 and twice its maximum.
     components : ndarray
@@ -51,6 +53,7 @@ class Graph:
     nodes: Sequence[Hashable]
     laplacian: Laplacian
     loops: FloatArray | None
+    loop_factor: int
     operator: Operator
 
     def __init__(
@@ -61,6 +64,7 @@ class Graph:
         symmetrize: Symmetrize | None = None,
         laplacian: Laplacian = "combinatorial",
         loops: FloatArray | None = None,
+        loop_factor: int = 1,
         borrow: bool = False,
     ) -> None:
         if laplacian not in get_args(Laplacian):
@@ -81,6 +85,7 @@ class Graph:
             nodes=range(len(degrees)) if nodes is None else _frozen(nodes),
             laplacian=laplacian,
             loops=loops,
+            loop_factor=loop_factor,
             operator=Operator(rows, degrees, diagonal, fingerprints),
         )
 
@@ -116,7 +121,7 @@ class Graph:
         raise AttributeError("a Graph is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.adjacency, self.nodes, self.laplacian, self.loops)
+        return _restore, (self.adjacency, self.nodes, self.laplacian, self.loops, self.loop_factor)
 
     def __repr__(self) -> str:
         sizes = f"{self.n_nodes:,} nodes, {self.n_edges:,} edges"
@@ -191,6 +196,17 @@ def _frozen(nodes: Sequence[Hashable]) -> Sequence[Hashable]:
 
 
 def _restore(
-    adjacency: sp.csr_array, nodes: Labels, laplacian: Laplacian, loops: FloatArray | None = None
+    adjacency: sp.csr_array,
+    nodes: Labels,
+    laplacian: Laplacian,
+    loops: FloatArray | None = None,
+    loop_factor: int = 1,
 ) -> Graph:
-    return Graph(adjacency, nodes=nodes, laplacian=laplacian, loops=loops, borrow=True)
+    return Graph(
+        adjacency,
+        nodes=nodes,
+        laplacian=laplacian,
+        loops=loops,
+        loop_factor=loop_factor,
+        borrow=True,
+    )

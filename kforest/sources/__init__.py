@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, get_args
 
+import numpy as np
 import scipy.sparse as sp
 
 from kforest._support.typing import Laplacian, Symmetrize
@@ -61,7 +62,8 @@ def as_graph(
         The two columns of a table that hold the ends of each edge, by name or by position from 0.
         By default they are found if there is no doubt.
     header : bool, optional
-        Whether the first row of a file is a header or an edge. By default, as for `ends`.
+        Whether the first row of a file is a header or an edge, or whether a data frame's labels
+        name its columns or are ignored. By default, as for `ends`.
     bipartite : bool
         Whether a table's two ends are different kinds of node, such as users and items, even
         where their ids are equal. The nodes are then ``("left", id)`` and ``("right", id)``.
@@ -83,7 +85,7 @@ def as_graph(
     check_symmetrize(symmetrize)
     if laplacian is not None and laplacian not in get_args(Laplacian):
         raise ValueError(f"laplacian must be 'combinatorial' or 'normalized', not {laplacian!r}")
-    if ends is not None and (isinstance(ends, str) or len(ends := tuple(ends)) != 2):
+    if ends is not None and (np.isscalar(ends) or len(ends := tuple(ends)) != 2):
         raise ValueError(f"ends must be a pair of columns, not {ends!r}")
     if header not in (None, True, False) or type(header) is int:  # pandas' header=0 means True
         raise ValueError(f"header must be True, False or None, not {header!r}")
@@ -97,7 +99,12 @@ def as_graph(
     if laplacian is None or laplacian == graph.laplacian:
         return graph
     return Graph(
-        graph.adjacency, nodes=graph.nodes, laplacian=laplacian, loops=graph.loops, borrow=True
+        graph.adjacency,
+        nodes=graph.nodes,
+        laplacian=laplacian,
+        loops=graph.loops,
+        loop_factor=graph.loop_factor,
+        borrow=True,
     )
 
 
@@ -112,8 +119,15 @@ def _read_graph(graph: Graph, *, weight: object, symmetrize: Symmetrize | None) 
     if weight == "weight":
         return graph
     adjacency = matrices.read(graph.adjacency, weight=weight, symmetrize=None).adjacency
-    loops = None if graph.loops is None else (graph.loops != 0).astype(float)
-    return Graph(adjacency, nodes=graph.nodes, laplacian=graph.laplacian, loops=loops, borrow=True)
+    loops = None if graph.loops is None else (graph.loops != 0) * float(graph.loop_factor)
+    return Graph(
+        adjacency,
+        nodes=graph.nodes,
+        laplacian=graph.laplacian,
+        loops=loops,
+        loop_factor=graph.loop_factor,
+        borrow=True,
+    )
 
 
 register_source("paths", accepts=files.accepts, read=files.read)

@@ -117,7 +117,7 @@ def graph_from_edges(
         return Graph(matrix, nodes=nodes, symmetrize=symmetrize, loops=loops, borrow=True)
     matrix = sp.csr_array(mirrored_rows(tails, heads, weights, n), shape=(n, n))
     matrix.sum_duplicates()
-    return Graph(matrix, nodes=nodes, loops=loops, borrow=True)
+    return Graph(matrix, nodes=nodes, loops=loops, loop_factor=loop_factor or 1, borrow=True)
 
 
 def graph_from_rows(

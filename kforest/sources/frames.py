@@ -18,8 +18,10 @@ from kforest.sources.edges import (
     is_instance,
 )
 from kforest.sources.tables import ids
+from kforest.sources.tables.cells import is_number
 from kforest.sources.tables.columns import SAMPLE_ROWS, Column, Ends, Sample, choose
 from kforest.sources.tables.labels import check_one_kind
+from kforest.sources.tables.names import named_ends
 from kforest.sources.tables.square import find_matrix
 
 
@@ -33,26 +35,38 @@ def read(
     weight: Column | None,
     symmetrize: Symmetrize | None,
     ends: Ends | None = None,
+    header: bool | None = None,
     bipartite: bool = False,
 ) -> Graph:
     names = list(frame.columns)
-    index = []  # the labels of a matrix's rows
-    if is_instance(frame, "polars.DataFrame"):
-        columns = frame.get_columns()
-    else:
-        columns = [frame.iloc[:, i].array for i in range(len(names))]
-        if len(frame) == len(names) and set(map(str, frame.index)) == set(map(str, names)):
-            index = [frame.index]
-        elif all(name is not None and name not in names for name in frame.index.names):
-            names += frame.index.names  # where groupby leaves the ends
-            columns += map(frame.index.get_level_values, frame.index.names)
-    may_be_matrix = ends is None and not bipartite
-    if may_be_matrix and (graph := _matrix(names, index + columns, weight, symmetrize)):
-        return graph
+    is_pandas = is_instance(frame, "pandas.DataFrame")
+    columns = [frame.iloc[:, i].array for i in range(len(names))] if is_pandas else list(frame)
+    if ends is None and not bipartite:
+        index = [frame.index] if is_pandas and len(frame) == len(names) else []
+        if graph := _matrix(names, index + columns, weight, symmetrize):
+            return graph
+    if not header and ends is None:
+        _check_labels(names, columns)
+    if header is False:
+        return _read_columns(None, columns, weight, symmetrize, ends, bipartite)
+    if is_pandas and all(name is not None and name not in names for name in frame.index.names):
+        names += frame.index.names  # where groupby leaves the ends
+        columns += map(frame.index.get_level_values, frame.index.names)
     # A label that is an integer goes before a position, as it does in pandas.
     ends = ends and [names.index(end) if end in names else end for end in ends]
     weight = names.index(weight) if weight != "weight" and weight in names else weight
     return _read_columns(list(map(str, names)), columns, weight, symmetrize, ends, bipartite)
+
+
+def _check_labels(names: list[Hashable], columns: Sequence[Any]) -> None:
+    """By default, read_csv takes the first edge of a file without a header for the labels."""
+    labels = [name for name in names[:2] if isinstance(name, str)]
+    cells = {cell for column in columns[:2] for cell in _first_cells(column)}
+    if not named_ends(list(map(str, names))) and any(is_number(x) or x in cells for x in labels):
+        raise ValueError(
+            f"the labels {labels} could be an edge that was taken for a header. If so, load the "
+            "table again without one; otherwise confirm them with header=True"
+        )
 
 
 def accepts_rows(source: object) -> bool:
@@ -73,6 +87,11 @@ def read_rows(
     if isinstance(source, np.ndarray):
         return _read_array(np.asarray(source), weight, symmetrize, ends, bipartite)
     rows = list(source)
+    if len(rows) == 2 and all(isinstance(x, list | np.ndarray) and len(x) > 2 for x in rows):
+        raise ValueError(
+            "these could be two edges, or all the sources and all the targets; "
+            "pass a list of tuples, one for each edge"
+        )
     for i, row in enumerate(rows):
         if not isinstance(row, tuple | list | np.ndarray) or not 2 <= len(row) == len(rows[0]):
             raise ValueError(f"item {i} is {row!r:.100}, but edges are all pairs or all triples")
@@ -82,8 +101,24 @@ def read_rows(
     may_be_matrix = rows and not isinstance(rows[0], tuple) and ends is None and not bipartite
     if may_be_matrix and (graph := _matrix(None, columns, weight, symmetrize)):
         return graph
+    if len(columns) == 3 and weight == "weight" and _are_keys(rows):
+        raise ValueError(
+            "the third items could be weights of 0 or a multigraph's keys. "
+            "Ignore them with weight=None, or take them for weights with weight=2"
+        )
     ends = (0, 1) if ends is None and len(columns) <= 3 else ends
     return _read_columns(None, columns, weight, symmetrize, ends, bipartite)
+
+
+def _are_keys(triples: Sequence[Any]) -> bool:
+    """Whether each pair is listed with a 0, as networkx numbers parallel edges."""
+    return triples[0][2] == 0 and (
+        {(x, y) for x, y, k in triples if k == 0} == {(x, y) for x, y, _ in triples}
+    )
+
+
+def _first_cells(column: Any) -> list[str]:
+    return list(map(str, np.asarray(column[:SAMPLE_ROWS])))
 
 
 def _read_array(
@@ -141,8 +176,7 @@ def _read_columns(
 ) -> Graph:
     if not (columns and len(columns[0])):
         raise ValueError("the table lists no edges")
-    texts = (map(str, np.asarray(column[:SAMPLE_ROWS])) for column in columns)
-    sample = Sample(names, list(zip(*texts, strict=True)))
+    sample = Sample(names, list(zip(*map(_first_cells, columns), strict=True)))
     has_attributes = names is None and isinstance(columns[-1][0], Mapping)
     choice = choose(sample, ends, None if has_attributes else weight)
     try:
@@ -156,7 +190,9 @@ def _read_columns(
             values = np.asarray(columns[choice.weight])
             is_real = values.dtype.kind in "biuf"
             weights = values.astype(np.float64) if is_real else as_weights(list(values), *edges)
-        return graph_from_rows(edges.tails, edges.heads, weights, edges.nodes, symmetrize)
+        return graph_from_rows(
+            edges.tails, edges.heads, weights, edges.nodes, symmetrize, undirected=bipartite
+        )
     except RowError as error:
         raise ValueError(f"row {error.row}: {error}") from None
 
@@ -172,7 +208,7 @@ def _edges(ends: list[NDArray[Any]], bipartite: bool) -> ids.Edges:
     labels = [x.item() if isinstance(x, np.generic) else x for x in known]
     for k, label in enumerate(labels):
         if isinstance(label, float) and label.is_integer():
-            if abs(label) > 2**53:
+            if abs(label) > ids.FLOAT_LIMIT:
                 raise ids.refusal(codes, k, f"the id {label} has been rounded to a float")
             labels[k] = label = int(label)
         if not isinstance(label, str) and str(label) in ("None", "nan", "<NA>", "NaT"):

@@ -14,7 +14,7 @@ from typing import Any
 
 from kforest.graph import Graph
 from kforest.sources.files import attributed, dimacs, edge_list, konect, lgl, matrices, metis, pajek
-from kforest.sources.files.streams import OPENING_BYTES, parsing
+from kforest.sources.files.streams import OPENING_BYTES, as_text, parsing
 from kforest.sources.registry import Reader, call_reader
 
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\xfd7zXZ": "lzma"}
@@ -33,6 +33,7 @@ _OPENINGS: dict[str, Reader | str] = {
     r"(strict )?(di)?graph\b.*\s*\{\s": "Graphviz",
     r'\[?\s*\{\s*"': "JSON",
     r"dl\b[\s,]*n\s*=": "UCINET",
+    r">>(graph|digraph|sparse)6<<": "graph6",
     r"nodedef>": "GDF",
     r"(?s:.){257}ustar[ \0]": "tar",
 }
@@ -99,7 +100,7 @@ def _read(file: Any, name: str, options: dict[str, Any]) -> Graph:
 
 
 def _reader_of_content(opening: bytes) -> Reader | str | None:
-    text = re.sub(r"\r\n?", "\n", opening.removeprefix(b"\xef\xbb\xbf").decode("latin-1")).lstrip()
+    text = as_text(io.BytesIO(opening)).read().lstrip()
     if text.startswith("version https://git-lfs."):
         raise ValueError("this is a Git LFS pointer, not the file itself: run git lfs pull")
     for pattern, reader in _OPENINGS.items():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import Any, BinaryIO
 
 from kforest._support.typing import FloatArray, Symmetrize
@@ -14,7 +14,6 @@ from kforest.sources.files.header import (
     Row,
     check_first_edge,
     check_sizes_line,
-    is_range,
     split_header,
 )
 from kforest.sources.files.numerals import Numerals
@@ -27,12 +26,11 @@ from kforest.sources.files.syntax import (
     find_syntax,
     is_attributes,
 )
-from kforest.sources.tables.cells import is_number
+from kforest.sources.tables.cells import is_number, is_range
 from kforest.sources.tables.columns import SAMPLE_ROWS, Column, Ends, Sample, choose
 from kforest.sources.tables.labels import check_one_kind, check_spelling
 from kforest.sources.tables.square import WIDEST_LIST, Matrix, find_matrix
 
-_SYNTAX_ROWS = 200  # each is split in every way, to find the delimiter
 _REMARK = re.compile(r"\s*([#%]+(\s|$)|$)")  # blank, or a comment beyond doubt, unlike "#tag"
 
 
@@ -47,8 +45,7 @@ def read(
 ) -> Graph:
     with as_text(stream) as text:
         head = _read_head(text, SAMPLE_ROWS)
-        plain = (line for line in head if line.strip() and not _is_marked(line))
-        syntax = find_syntax(list(islice(plain, _SYNTAX_ROWS)))
+        syntax = find_syntax([line for line in head if line.strip() and not _is_marked(line)])
         first_rows, hashtags = _split(head, syntax)
         width = max(len(cells) for _, cells in first_rows)
         if len(first_rows) <= width + 2:  # it may be square, below a header and a title

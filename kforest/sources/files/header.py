@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kforest.sources.files.streams import LineError
 from kforest.sources.files.syntax import TITLE_ROWS, WHITESPACE, Syntax, is_attributes
-from kforest.sources.tables.cells import CONVINCING_ROWS, is_number
+from kforest.sources.tables.cells import CONVINCING_ROWS, is_number, is_range
 from kforest.sources.tables.columns import Sample, has_other_ends
 from kforest.sources.tables.ids import Edges, is_integer
 from kforest.sources.tables.names import is_known_name, key, named_ends
@@ -88,11 +88,6 @@ def check_first_edge(sample: Sample, edges: Edges, *, may_be_pandas: bool) -> No
         is_doubtful = is_foreign and could_name and len(_only_in_first_row(edges)) == 2
     if below and is_doubtful:
         raise sample.refusal(f"the first row could be a header or an edge. {ADVICE}")
-
-
-def is_range(cells: Sequence[str]) -> bool:
-    """Whether these are the names that pandas gives to columns that have none."""
-    return list(cells) == list(map(str, range(len(cells))))
 
 
 def _only_in_first_row(edges: Edges) -> set[int]:

@@ -12,6 +12,7 @@ from kforest.graph.canonical import check_size
 from kforest.sources.edges import RowError, check_rows, graph_from_edges, graph_from_rows
 from kforest.sources.files.rows import Layout, Rows
 from kforest.sources.files.streams import OPENING_BYTES, as_text, build
+from kforest.sources.files.syntax import WHITESPACE, Syntax
 from kforest.sources.tables.ids import Edges, two_sides
 
 BANNER = r"%[ \t]*(sym|asym|bip)[ \t]+(\w+)[ \t]*(?:[\r\n]|\Z)"
@@ -39,12 +40,16 @@ def read(
                 f"Ignore them with weight=None, or take them for weights with weight={_WEIGHT}"
             )
         is_weighted = weight is not None and meaning not in ("unweighted", "dynamic")
-        width = max([2, *(len(line.split()) for line in head if "%" not in line)])
-        numbers = (_WEIGHT, _TIME) if meaning == "dynamic" else (_WEIGHT,) * is_weighted
+        lines = [line for line in head if "%" not in line]
+        syntax = Syntax("," if lines and "," in lines[0] else WHITESPACE)  # Network Repository's
+        width = max([2, *map(len, map(syntax.glance, lines))])
+        numbers: tuple[int, ...] = (
+            (_WEIGHT, _TIME) if meaning == "dynamic" else (_WEIGHT,) * is_weighted
+        )
         first_line = 1 + next((i for i, line in enumerate(head) if "%" not in line), 0)
         needed = 3 if numbers and meaning != "positive" and width > 2 else 2
-        layout = Layout(first_line, width, needed, numbers=tuple(i for i in numbers if i < width))
-        rows = Rows(layout, head, text)
+        numbers = tuple(i for i in numbers if i < width)
+        rows = Rows(Layout(first_line, width, needed, numbers=numbers, syntax=syntax), head, text)
 
     def graph() -> Graph:
         tails, heads, nodes = _edges(rows, counts, bipartite or form == "bip")

@@ -10,6 +10,7 @@ from kforest.sources.edges import RowError
 from kforest.sources.tables.cells import is_number
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_GROUP_DIGITS = 3  # a longer run of digits shows that thousands are not marked
 _ADVICE = "write the weights without thousands separators"
 
 
@@ -38,13 +39,17 @@ class Numerals:
             return None
         mark = "," if "," in marked[0] else "."
         digits = {len(cell) for cell in cells if cell.isdecimal()}
-        if max(digits, default=0) > 3 or not all(map(_GROUPED.fullmatch, marked)):
+        if max(digits, default=0) > _GROUP_DIGITS or not all(map(_GROUPED.fullmatch, marked)):
             return mark
         # Semicolons divide the cells where commas mark decimals. A program that pads 1.2 to 1.200
         # pads 950 too, and one that leaves 950 bare beside 1.234 may well be counting.
         is_foreign = (mark == ",") != (self.delimiter == ";")
         is_padded = any(cell.endswith("0") for cell in marked)
-        if is_foreign or (digits and is_padded) or (3 in digits and self.delimiter != ","):
+        if (
+            is_foreign
+            or (digits and is_padded)
+            or (_GROUP_DIGITS in digits and self.delimiter != ",")
+        ):
             raise RowError(
                 cells.index(marked[0]),
                 f"the {mark!r} in {marked[0]} could mark decimals or thousands; "

@@ -70,7 +70,7 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
     if kinds == {"edges"}:
         check_weights(tails, heads, weights, nodes)
         try:
-            return graph_from_rows(tails, heads, weights if weight else None, nodes, None)
+            return graph_from_rows(tails, heads, weights, nodes, None)
         except RowError:  # the two directions differ, so they are parallel edges
             return graph_from_edges(tails, heads, weights, nodes, directed=False, symmetrize=None)
     directed = graph.is_directed()

@@ -87,7 +87,9 @@ class Rows:
         for ends, n in zip(codes.T, (n_tails, n_heads), strict=True):
             if self.count and not 1 <= ends.min() <= ends.max() <= n:
                 row = int(np.argmax((ends < 1) | (ends > n)))
-                raise RowError(row, f"the ids were declared to run from 1 to {n}")
+                raise RowError(
+                    row, f"the line of sizes declares ids from 1 to {n}; mend one of them"
+                )
         return np.subtract(codes.T, 1, dtype=np.int32)
 
     def check_count(self, declared: int) -> None:

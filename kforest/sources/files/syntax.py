@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from kforest.sources.tables.ids import is_integer
 from kforest.sources.tables.names import named_ends
+from kforest.sources.tables.square import WIDEST_LIST
 
 COMMENT_MARKS = ("#", "%")
 WHITESPACE = " "  # as a delimiter: any run of spaces and tabs
 TITLE_ROWS = 20  # how far down a header may sit
+_SYNTAX_ROWS = 200  # each is split in every way, to find the delimiter
 
 _WORD = re.compile(r'"([^"]*)"(?!\S)|(\([^()]*\)(?!\S)|\S+)')  # "a name", (a, tuple) or a word
 _ATTRIBUTES = re.compile(r"""(?<=[\s,;|])\{(?:['"].*)?\}\s*$""")  # as networkx writes them
@@ -56,6 +58,7 @@ class Syntax(NamedTuple):
 
 def find_syntax(lines: Sequence[str]) -> Syntax:
     """The delimiter that reveals a header, or else splits the most lines."""
+    lines = lines[:_SYNTAX_ROWS]
     insides = [match[1] for match in map(_BRACKETED.fullmatch, lines) if match]
     bracketed = 2 * len(insides) > len(lines)
     lines = [_ATTRIBUTES.sub("", line) for line in (insides if bracketed else lines)]
@@ -80,7 +83,11 @@ def is_attributes(cell: str) -> bool:
 
 def _is_spaced(cells: list[str], words: list[str]) -> bool:
     """Whether spaces divide this line, as in "1 2 0,5", "a b 0,5" and "(0, 0) (0, 1)"."""
-    if len(words) not in (2, 3) or cells[:2] == words[:2] or " " not in "".join(cells[:2]):
+    if (
+        not 2 <= len(words) <= WIDEST_LIST
+        or cells[:2] == words[:2]
+        or " " not in "".join(cells[:2])
+    ):
         return False
     if len(words) == 3 and cells[0].count(" ") == 2 and re.fullmatch(r"\d+,\d+", words[2]):
         return True

@@ -35,6 +35,11 @@ def are_row_numbers(cells: Sequence[str]) -> bool:
     return list(cells[:1]) in (["0"], ["1"]) and {b - a for a, b in pairwise(_values(cells))} == {1}
 
 
+def is_range(cells: Sequence[str]) -> bool:
+    """Whether these are the names that pandas gives to columns that have none."""
+    return list(cells) == list(map(str, range(len(cells))))
+
+
 def kind(cells: Sequence[str]) -> type:
     """The narrowest of int, float and str that holds all these cells."""
     if not all(map(is_number, cells)):

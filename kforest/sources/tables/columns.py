@@ -123,10 +123,12 @@ def _locate(sample: Sample, wanted: Ends) -> list[int]:
 def _unnamed_ends(sample: Sample, weight: int | None, is_named: bool) -> Sequence[int]:
     """The first two columns that can be ends, if no other is as likely."""
     names = sample.names
-    free = [i for i in range(len(sample.columns)) if i != weight and (not names or names[i])]
+    free = [i for i in range(len(sample.columns)) if i != weight]
     if names:
-        free = [i for i in free if not is_weight_name(names[i])]
+        free = [i for i in free if names[i] and not is_weight_name(names[i])]
         free = free if len(free) == 2 else [i for i in free if not is_known_name(names[i])]
+        if not names[0] and cells.kind(sample.columns[0]) is str:
+            free = []  # rows with names of their own may be those of a rectangular matrix
     most = WIDEST_LIST - is_named  # a time would have been called so
     if len(free) == 2 or (
         2 < len(free) <= most and not has_other_ends([sample.columns[i] for i in free])
@@ -173,7 +175,7 @@ def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
                 "the column after the ends looks like times. Ignore it with weight=None, "
                 f"or take it for weights with weight={free[2]}"
             )
-        if len(free) > 4 or not any(map(cells.is_number, column)):
+        if len(free) > WIDEST_LIST or not any(map(cells.is_number, column)):
             raise _unclear_weight(sample)
         return free[2]
     for i in set(free).difference(ends):

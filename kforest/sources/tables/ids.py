@@ -11,6 +11,7 @@ from kforest.sources.edges import RowError
 
 INTEGER = r"(?:[1-9][0-9]{0,17}+|0)"  # comes back unchanged from int64, which "007" does not
 INTEGER_LIMIT = 10**18
+FLOAT_LIMIT = 2**53  # above it, float64 skips integers
 is_integer = re.compile(INTEGER).fullmatch
 
 

@@ -11,11 +11,12 @@ from kforest._support.typing import IntArray
 from kforest.sources.edges import RowError
 from kforest.sources.tables.cells import CONVINCING_ROWS
 from kforest.sources.tables.columns import SAMPLE_ROWS, Sample
-from kforest.sources.tables.ids import Edges, is_integer, refusal
+from kforest.sources.tables.ids import FLOAT_LIMIT, Edges, is_integer, refusal
 
 SPREADSHEET_ERROR = re.compile(r"\s*#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)")
 _NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 _PUNCTUATED = re.compile(r"[(\[{]+('.*'|\d+),?|\d+[)\]};:,]+")
+_DICTIONARY = re.compile(r"\{('.*:.*)?\}$")  # second on a line of networkx's multiline lists
 _NOT_IDS = {"na", "n/a", "nan", "inf", "null", "none", "total", "totals", "grand total", "sum"}
 _STRAY_WORDS = 4  # in the ends of two rows, such as a title and a header
 _SYMBOL_LENGTH = 2  # in names this short, such as a and A, the case is meant
@@ -38,7 +39,7 @@ def labels_of_text(codes: IntArray, cells: list[str]) -> list[Hashable]:
         text, (_, digits, exponent) = texts[k], number.as_tuple()
         # Among names, 1e10 is one too: programs write an exponent with its sign.
         if "." in text or "+" in text or (is_numbered and "e" in text.lower()):
-            if abs(number) > 2**53 or (len(digits) == _ROUNDED_DIGITS and int(exponent) > 0):
+            if abs(number) > FLOAT_LIMIT or (len(digits) == _ROUNDED_DIGITS and int(exponent) > 0):
                 fault = "has been rounded, and may stand for several; write the ids in full"
                 raise refusal(codes, k, f"the id {text} {fault}")
             labels[k] = int(number) if number >= 0 else str(int(number))
@@ -84,7 +85,7 @@ def _check_words(codes: IntArray, words: dict[int, str], *, mark_gaps: bool) -> 
     """Refuse the ids that are no numbers, if they can hardly be names."""
     is_punctuated = all(map(_PUNCTUATED.fullmatch, words.values()))
     for k, word in words.items():
-        if not word or "\0" in word or SPREADSHEET_ERROR.match(word):
+        if not word or "\0" in word or SPREADSHEET_ERROR.match(word) or _DICTIONARY.match(word):
             raise refusal(codes, k, f"{word!r} is no id" if word else "an end of the edge is empty")
         if is_punctuated:
             raise refusal(codes, k, f"the id {word!r} has punctuation around it; remove that")

@@ -14,15 +14,19 @@ _END_NAMES = [
     (f"{_NOUN}from{_NOUN}", f"{_NOUN}to{_NOUN}"),
 ]
 # Further to the right, these are more likely times than nodes.
-_LEADING_END_NAMES = re.compile(f"start{_NOUN} end{_NOUN}|head tail|tail head|sender receiver")
+_LEADING_END_NAMES = re.compile(
+    f"start{_NOUN} end{_NOUN}|head tail|tail head|sender (?:receiver|recipient)"
+)
 _LIKE_WEIGHT = re.compile(r".*weight.*|w|wt|value|count|strength|score|frequency")
 _NEVER_WEIGHT = re.compile(
     r"|(edge)?(id|key|label|name|type)|index|unnamed\d+|time(stamp|set)?|date(time)?|year"
 )
 _ITEM = re.compile(
-    "item|movie|film|product|book|song|track|artist|paper|article|tag|group|event|course|disease"
+    "(item|movie|film|product|book|song|track|artist|paper|article|tag|group|event|course|disease)"
+    "s?(?:id|name|title)?$"
 )
-_ROLE = re.compile("friend|follow|parent|child|^pre|cit(ing|ed)|send|neighbo")
+# One of these in either name says how two things of one kind are related.
+_ROLE = re.compile("friend|follow|parent|cit(ing|ed)|neighbo|^(pre|send|call|start|from|source)")
 
 
 def key(name: str) -> str:

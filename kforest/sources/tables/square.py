@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kforest._support.typing import FloatArray
-from kforest.sources.tables.cells import are_row_numbers
-from kforest.sources.tables.names import named_ends
+from kforest.sources.tables.cells import are_row_numbers, is_number, is_range
+from kforest.sources.tables.names import is_known_name, key, named_ends
 
 WIDEST_LIST = 4  # columns: two ends, a weight and a time
 
@@ -22,28 +22,28 @@ def find_matrix(
     columns: Sequence[Any],
     to_numbers: Callable[[Sequence[Any]], FloatArray | None],
 ) -> Matrix | None:
-    """The matrix in these columns, the first of which may repeat their names as labels of rows."""
+    """The matrix in these columns. If there is one more than rows, it holds the rows' labels."""
     n, texts = len(columns[0]), list(map(str, names or []))
-    if n < 2 or len(columns) not in (n, n + 1):
+    if n < 2 or len(columns) not in (n, n + bool(names)):
         return None
-    rows = {str(label): i for i, label in enumerate(columns[0])}
-    is_labelled = len(columns) > n and len(rows) == n and rows.keys() == set(texts[-n:])
-    is_wide = n > WIDEST_LIST
-    if not is_labelled and (named_ends(texts) or (len(columns) > n and not (is_wide and names))):
-        return None
+    rows, tops = list(map(str, columns[0])) if len(columns) > n else [], texts[-n:]
+    order, is_wide = _order(rows, tops), n > WIDEST_LIST
+    if not order:
+        has_edge_names = named_ends(texts) or "weight" in map(key, texts)
+        starts_with_ends = len(texts) > n and not (is_wide or is_known_name(texts[0]))
+        if has_edge_names or starts_with_ends:
+            return None
     if (values := to_numbers(columns[-n:])) is None:
         return None
-    values = values.reshape(n, n).T
-    if is_labelled:
-        values = values[[rows[text] for text in texts[-n:]]]
-    elif len(columns) > n and not are_row_numbers(list(rows)):
-        odd = sorted(rows.keys() ^ set(texts[-n:]))
-        raise ValueError(
-            f"the labels of this matrix's rows and columns repeat or differ: {odd!s:.200}"
-        )
+    values = values.reshape(n, n).T[order or slice(None)]
     signs = [np.array_equal(values, values.T), not values.diagonal().any()]
-    is_named = is_labelled and texts[-n:] != list(map(str, range(n)))  # as pandas numbers any table
-    if is_named or is_wide or (all(signs) and (is_labelled or n > 2)):
+    is_labelled = order and not is_range(tops)  # pandas numbers both axes of any table
+    if is_labelled or is_wide or (all(signs) and (order or n > 2)):
+        if rows and not (order or (are_row_numbers(rows) and not all(map(is_number, tops)))):
+            odd = sorted(set(rows) ^ set(tops))
+            raise ValueError(
+                f"the labels of this matrix's rows and columns repeat or differ: {odd!s:.200}"
+            )
         return Matrix(values, list(names[-n:]) if names else None)
     if any(signs) and n > 2:
         raise ValueError(
@@ -51,3 +51,12 @@ def find_matrix(
             "ends=(A, B); for a matrix, label its rows and columns"
         )
     return None
+
+
+def _order(rows: list[str], tops: list[str]) -> list[int]:
+    """The row that bears each column's label, if each has one. Exact spellings go first."""
+    for spell in str, str.casefold:
+        positions = {spell(label): i for i, label in enumerate(rows)}
+        if sorted(positions) == sorted(map(spell, tops)):
+            return [positions[spell(label)] for label in tops]
+    return []
