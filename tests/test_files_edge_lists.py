@@ -275,7 +275,7 @@ ids = st.integers(0, 9).map(str) | st.integers(0, 10**25).map(str) | names
 )
 def test_blocks_read_alike_at_once_and_one_by_one(read, monkeypatch, row):
     monkeypatch.setattr(rows, "_BLOCK_CHARACTERS", 100)
-    monkeypatch.setattr("kforest.sources.files.edge_list.SAMPLE_ROWS", 10)
+    monkeypatch.setattr("kforest.sources.files.head.SAMPLE_ROWS", 10)
     text = "".join(row.format(x, (7 * x + 1) % 50) + "\n" for x in range(100, 0, -1))
     at_once = read(text)
     monkeypatch.setattr(rows.Rows, "_read_plain", lambda self, lines: None)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kforest._support.typing import FloatArray, Symmetrize
+from kforest._support.typing import FloatArray
 from kforest.graph import Graph
-from kforest.sources import matrices
 from kforest.sources.edges import (
     RowError,
     as_weights,
@@ -19,43 +18,38 @@ from kforest.sources.edges import (
 )
 from kforest.sources.tables import ids
 from kforest.sources.tables.cells import is_number
-from kforest.sources.tables.columns import SAMPLE_ROWS, Column, Ends, Sample, choose
+from kforest.sources.tables.columns import SAMPLE_ROWS, Options, Sample, choose
 from kforest.sources.tables.labels import check_one_kind
 from kforest.sources.tables.names import named_ends
-from kforest.sources.tables.square import find_matrix
+from kforest.sources.tables.square import read_matrix
 
 
 def accepts(source: object) -> bool:
     return is_instance(source, "pandas.DataFrame", "polars.DataFrame")
 
 
-def read(
-    frame: Any,
-    *,
-    weight: Column | None,
-    symmetrize: Symmetrize | None,
-    ends: Ends | None = None,
-    header: bool | None = None,
-    bipartite: bool = False,
-) -> Graph:
+def read(frame: Any, **given: Any) -> Graph:
+    options = Options(**given)
     names = list(frame.columns)
     is_pandas = is_instance(frame, "pandas.DataFrame")
     columns = [frame.iloc[:, i].array for i in range(len(names))] if is_pandas else list(frame)
-    if ends is None and not bipartite:
-        index = [frame.index] if is_pandas and len(frame) == len(names) else []
-        if graph := _matrix(names, index + columns, weight, symmetrize):
-            return graph
-    if not header and ends is None:
+    index = [frame.index] if is_pandas and len(frame) == len(names) else []
+    if graph := _matrix(names, index + columns, options):
+        return graph
+    if not options.header and options.ends is None:
         _check_labels(names, columns)
-    if header is False:
-        return _read_columns(None, columns, weight, symmetrize, ends, bipartite)
+    if options.header is False:
+        return _read_columns(None, columns, options)
     if is_pandas and all(name is not None and name not in names for name in frame.index.names):
         names += frame.index.names  # where groupby leaves the ends
         columns += map(frame.index.get_level_values, frame.index.names)
     # A label that is an integer goes before a position, as it does in pandas.
-    ends = ends and [names.index(end) if end in names else end for end in ends]
-    weight = names.index(weight) if weight != "weight" and weight in names else weight
-    return _read_columns(list(map(str, names)), columns, weight, symmetrize, ends, bipartite)
+    weight, ends = options.weight, options.ends
+    options = options._replace(
+        weight=names.index(weight) if weight != "weight" and weight in names else weight,
+        ends=ends and [names.index(end) if end in names else end for end in ends],
+    )
+    return _read_columns(list(map(str, names)), columns, options)
 
 
 def _check_labels(names: list[Hashable], columns: Sequence[Any]) -> None:
@@ -76,16 +70,12 @@ def accepts_rows(source: object) -> bool:
     return isinstance(source, list | tuple | set | frozenset) or is_instance(source, *views)
 
 
-def read_rows(
-    source: Any,
-    *,
-    weight: Column | None,
-    symmetrize: Symmetrize | None,
-    ends: Ends | None = None,
-    bipartite: bool = False,
-) -> Graph:
+def read_rows(source: Any, **given: Any) -> Graph:
+    options = Options(**given)
+    if options.header:
+        raise ValueError("a list or an array has no header; leave out its first row instead")
     if isinstance(source, np.ndarray):
-        return _read_array(np.asarray(source), weight, symmetrize, ends, bipartite)
+        return _read_array(np.asarray(source), options)
     rows = list(source)
     if len(rows) == 2 and all(isinstance(x, list | np.ndarray) and len(x) > 2 for x in rows):
         raise ValueError(
@@ -95,19 +85,17 @@ def read_rows(
     for i, row in enumerate(rows):
         if not isinstance(row, tuple | list | np.ndarray) or not 2 <= len(row) == len(rows[0]):
             raise ValueError(f"item {i} is {row!r:.100}, but edges are all pairs or all triples")
-    columns = [
-        np.fromiter((row[i] for row in rows), object) for i in range(len(rows[0]) if rows else 0)
-    ]
-    may_be_matrix = rows and not isinstance(rows[0], tuple) and ends is None and not bipartite
-    if may_be_matrix and (graph := _matrix(None, columns, weight, symmetrize)):
+    columns = [np.fromiter(column, object) for column in zip(*rows, strict=True)]
+    if rows and not isinstance(rows[0], tuple) and (graph := _matrix(None, columns, options)):
         return graph
-    if len(columns) == 3 and weight == "weight" and _are_keys(rows):
+    if len(columns) == 3 and options.weight == "weight" and _are_keys(rows):
         raise ValueError(
             "the third items could be weights of 0 or a multigraph's keys. "
             "Ignore them with weight=None, or take them for weights with weight=2"
         )
-    ends = (0, 1) if ends is None and len(columns) <= 3 else ends
-    return _read_columns(None, columns, weight, symmetrize, ends, bipartite)
+    if options.ends is None and len(columns) <= 3:
+        options = options._replace(ends=(0, 1))
+    return _read_columns(None, columns, options)
 
 
 def _are_keys(triples: Sequence[Any]) -> bool:
@@ -121,64 +109,39 @@ def _first_cells(column: Any) -> list[str]:
     return list(map(str, np.asarray(column[:SAMPLE_ROWS])))
 
 
-def _read_array(
-    array: NDArray[Any],
-    weight: Column | None,
-    symmetrize: Symmetrize | None,
-    ends: Ends | None,
-    bipartite: bool,
-) -> Graph:
+def _read_array(array: NDArray[Any], options: Options) -> Graph:
     holds_ids = array.dtype.kind in "iuUO"
-    if ends is not None or (holds_ids and array.shape[1] == 2):
-        return _read_columns(None, list(array.T), weight, symmetrize, ends, bipartite)
+    if options.ends is not None or (holds_ids and array.shape[1] == 2):
+        return _read_columns(None, list(array.T), options)
     if not (holds_ids and len(array) == 2 and array.size):
         raise ValueError(
             f"an adjacency matrix is square, but this one has shape {array.shape}. "
             "If its rows are edges, choose their columns with ends=(A, B)"
         )
-    if (
-        bipartite
-        or array.dtype.kind not in "iu"
-        or array.min() < 0
-        or weight not in (None, "weight")
-    ):
-        return _read_columns(None, list(array), weight, symmetrize, None, bipartite)
+    holds_positions = array.dtype.kind in "iu" and array.min() >= 0 and not options.bipartite
+    if not holds_positions or options.weight not in (None, "weight"):
+        return _read_columns(None, list(array), options)
     # An edge_index holds positions, so a node that it skips is there all the same.
     tails, heads = array.astype(np.int32)
-    return graph_from_rows(tails, heads, None, range(int(array.max()) + 1), symmetrize)
+    return graph_from_rows(tails, heads, None, range(int(array.max()) + 1), None)
 
 
-def _matrix(
-    names: list[Hashable] | None,
-    columns: Sequence[Any],
-    weight: Column | None,
-    symmetrize: Symmetrize | None,
-) -> Graph | None:
+def _matrix(names: list[Hashable] | None, columns: Sequence[Any], options: Options) -> Graph | None:
     def to_numbers(columns: Sequence[Any]) -> FloatArray | None:
         arrays = [np.array(np.asarray(column).tolist()) for column in columns]
         are_numbers = all(array.dtype.kind in "biuf" and array.ndim == 1 for array in arrays)
         return np.array(arrays, dtype=np.float64) if are_numbers else None
 
-    if columns and (matrix := find_matrix(names, columns, to_numbers)):
-        return matrices.read(
-            matrix.values, weight=weight, symmetrize=symmetrize, nodes=matrix.nodes
-        )
-    return None
+    return read_matrix(names, columns, to_numbers, options) if columns else None
 
 
-def _read_columns(
-    names: list[str] | None,
-    columns: Sequence[Any],
-    weight: Column | None,
-    symmetrize: Symmetrize | None,
-    ends: Ends | None,
-    bipartite: bool,
-) -> Graph:
+def _read_columns(names: list[str] | None, columns: Sequence[Any], options: Options) -> Graph:
     if not (columns and len(columns[0])):
         raise ValueError("the table lists no edges")
     sample = Sample(names, list(zip(*map(_first_cells, columns), strict=True)))
     has_attributes = names is None and isinstance(columns[-1][0], Mapping)
-    choice = choose(sample, ends, None if has_attributes else weight)
+    weight, bipartite = options.weight, options.bipartite
+    choice = choose(sample, options.ends, None if has_attributes else weight)
     try:
         edges = _edges([np.asarray(columns[i]) for i in choice.ends], bipartite)
         if choice.two_kinds:
@@ -191,7 +154,7 @@ def _read_columns(
             is_real = values.dtype.kind in "biuf"
             weights = values.astype(np.float64) if is_real else as_weights(list(values), *edges)
         return graph_from_rows(
-            edges.tails, edges.heads, weights, edges.nodes, symmetrize, undirected=bipartite
+            *edges[:2], weights, edges.nodes, options.symmetrize, undirected=bipartite
         )
     except RowError as error:
         raise ValueError(f"row {error.row}: {error}") from None

@@ -8,7 +8,7 @@ from kforest.graph import Graph
 from kforest.graph.canonical import check_size
 from kforest.sources.edges import check_rows, graph_from_edges, graph_from_rows, is_weighted
 from kforest.sources.files.rows import Layout, Rows
-from kforest.sources.files.streams import LineError, as_text, build
+from kforest.sources.files.streams import LineError, as_text
 
 PROBLEM = r"p[ \t]+([a-z]{2,})[ \t]+(\d+)[ \t]+(\d+)\s"
 _NO_EDGE = r"\s*(?:[cpn]\s|c\D|$)"  # comments, the problem, and what is said of single nodes
@@ -43,5 +43,4 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
         check_rows(weights)
         return graph_from_edges(tails, heads, weights, nodes, directed=True, symmetrize=symmetrize)
 
-    with rows.naming_lines():
-        return build(graph, n_entries=rows.count)
+    return rows.build(graph)

@@ -1,10 +1,10 @@
 """Tell a table's titles and header from its edges, or refuse to guess."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from statistics import mode
 
+from kforest.sources.files.head import Head, Row
 from kforest.sources.files.streams import LineError
 from kforest.sources.files.syntax import TITLE_ROWS, WHITESPACE, Syntax, is_attributes
 from kforest.sources.tables.cells import CONVINCING_ROWS, is_number, is_range
@@ -15,13 +15,8 @@ from kforest.sources.tables.names import is_known_name, key, named_ends
 ADVICE = "Skip it with header=True, or keep it with header=False"
 
 
-class Row(NamedTuple):
-    number: int
-    cells: list[str]
-
-
 def split_header(
-    rows: list[Row], head: Sequence[str], syntax: Syntax, header: bool | None, asked: Sequence[str]
+    rows: list[Row], head: Head, header: bool | None, asked: Sequence[str]
 ) -> tuple[Row | None, list[Row]]:
     """The header, if there is one, and the edges. `asked` are the columns that the user named."""
     ids = {cell for _, cells in rows if cells[1:] for cell in cells[:2]}
@@ -40,21 +35,21 @@ def split_header(
             if n_above >= CONVINCING_ROWS - 1:
                 raise LineError(row.number, "this looks like a header, but edges precede it")
             return _with_row_names(row, below, head), below
-    comments = head[: rows[0].number - 1]
-    if named := _commented_header(comments, syntax, len(rows[0].cells), asked, bool(header)):
+    comments = head.lines[: rows[0].number - 1]
+    if named := _commented_header(comments, head.syntax, len(rows[0].cells), asked, bool(header)):
         return named, rows
     first, below = rows[0], rows[1:]
     table = [cells for _, cells in rows]
     is_title = len(table) > 2 and len(table[0]) != len(table[1]) and _are_words(table[0])
     if not (header or _stands_out(table) or (is_title and _stands_out(table[1:]))):
         return None, rows
-    width = _usual_width(below or rows)
+    width = mode(len(cells) for _, cells in below or rows)
     first = _with_row_names(first, below, head)
     is_words = _are_words(first.cells)
-    if len(first.cells) == width or (is_words and syntax.delimiter != WHITESPACE):
+    if len(first.cells) == width or (is_words and head.syntax.delimiter != WHITESPACE):
         return first, below
     if is_words and below:  # a title of several words
-        return split_header(below, head, syntax, header, asked)
+        return split_header(below, head, header, asked)
     while below and len(below[0].cells) < min(width, 2):  # sizes, one on each line
         below = below[1:]
     return None, below
@@ -145,11 +140,11 @@ def _stands_out(table: Sequence[list[str]]) -> bool:
     return any(is_numeric[: len(first)])
 
 
-def _with_row_names(header: Row, below: list[Row], head: Sequence[str]) -> Row:
+def _with_row_names(header: Row, below: list[Row], head: Head) -> Row:
     """R's write.table starts each row with its name, and leaves that column out of the header."""
     if below and len(below[0].cells) == len(header.cells) + 1 > 2 and _are_words(header.cells):
         columns = Sample(None, [cells for _, cells in below]).columns
-        is_quoted = head[below[0].number - 1].startswith('"') and is_integer(columns[0][0])
+        is_quoted = head.lines[below[0].number - 1].startswith('"') and is_integer(columns[0][0])
         if len(set(columns[0])) == len(below) and (is_quoted or has_other_ends(columns)):
             return Row(header.number, ["", *header.cells])
     return header
@@ -182,7 +177,3 @@ def _are_words(cells: Sequence[str]) -> bool:
 def _shape(cell: str) -> str:
     """What node1 has in common with node23."""
     return re.sub(r"\d+", "0", cell)
-
-
-def _usual_width(rows: Sequence[Row]) -> int:
-    return Counter(len(cells) for _, cells in rows).most_common(1)[0][0]

@@ -11,7 +11,7 @@ from kforest.graph import Graph
 from kforest.graph.canonical import check_size
 from kforest.sources.edges import RowError, check_rows, graph_from_edges, graph_from_rows
 from kforest.sources.files.rows import Layout, Rows
-from kforest.sources.files.streams import OPENING_BYTES, as_text, build
+from kforest.sources.files.streams import OPENING_BYTES, as_text
 from kforest.sources.files.syntax import WHITESPACE, Syntax
 from kforest.sources.tables.ids import Edges, two_sides
 
@@ -63,8 +63,7 @@ def read(
         weights = values if is_weighted else None
         return graph_from_rows(tails, heads, weights, nodes, symmetrize, undirected=form != "asym")
 
-    with rows.naming_lines():
-        return build(graph, n_entries=rows.count)
+    return rows.build(graph)
 
 
 def _edges(rows: Rows, counts: Sequence[str | None], bipartite: bool) -> Edges:

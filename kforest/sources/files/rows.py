@@ -4,8 +4,7 @@ import ast
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
@@ -14,9 +13,10 @@ from typing import TextIO, cast
 import numpy as np
 
 from kforest._support.typing import FloatArray, IntArray, NodeArray
+from kforest.graph import Graph
 from kforest.sources.edges import RowError
 from kforest.sources.files.numerals import Numerals
-from kforest.sources.files.streams import LineError
+from kforest.sources.files.streams import LineError, build
 from kforest.sources.files.syntax import COMMENT_MARKS, WHITESPACE, Syntax, is_attributes
 from kforest.sources.tables import ids
 from kforest.sources.tables.labels import SPREADSHEET_ERROR, labels_of_text
@@ -96,10 +96,10 @@ class Rows:
         if self.count < declared:
             raise ValueError(f"the file is cut short: it has {self.count:,} of {declared:,} rows")
 
-    @contextmanager
-    def naming_lines(self) -> Iterator[None]:
+    def build(self, graph: Callable[[], Graph]) -> Graph:
+        """Return ``graph()``, and name the line of a row that it refuses."""
         try:
-            yield
+            return build(graph, n_entries=self.count)
         except RowError as error:
             line = next(islice(chain.from_iterable(self._lines), error.row, None))
             raise LineError(line, str(error)) from None

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from kforest.sources.tables.columns import WIDEST_LIST
 from kforest.sources.tables.ids import is_integer
 from kforest.sources.tables.names import named_ends
-from kforest.sources.tables.square import WIDEST_LIST
 
 COMMENT_MARKS = ("#", "%")
 WHITESPACE = " "  # as a delimiter: any run of spaces and tabs

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, starmap
-from numbers import Integral
 from typing import NamedTuple, TypeAlias
 
+from kforest._support.typing import Symmetrize
 from kforest.sources.tables import cells
 from kforest.sources.tables.names import (
     are_placeholders,
@@ -16,18 +16,32 @@ from kforest.sources.tables.names import (
     key,
     named_ends,
 )
-from kforest.sources.tables.square import WIDEST_LIST
 
 Column: TypeAlias = str | int  # a name, or a position from 0
 Ends: TypeAlias = Sequence[Column]
 
+WIDEST_LIST = 4  # columns: two ends, a weight and a time
 SAMPLE_ROWS = 5000  # enough for ids to recur, and split in a few milliseconds
 _SHOWN_ROWS, _SHOWN_CHARACTERS = 3, 160
-# Small whole weights are often ids too. They pass for ids only if they overlap with the targets
-# by this much, and by this many times more than the sources do.
-_RIVAL_OVERLAP, _RIVAL_FACTOR = 0.25, 2
-_OUTER_OVERLAP = 0.75  # with the sources: higher, since a sorted list starts with small ones
+# Small whole weights are often ids too. A third column passes for ids only if it overlaps with an
+# end by this much, and by this many times more than the two ends do with each other.
+_TARGET_OVERLAP, _SOURCE_OVERLAP = 0.25, 0.75  # a sorted list starts with small sources
+_OVERLAP_FACTOR = 2
 _LOG_ROWS = 20  # fewer weights than this may well be typed in rising order
+
+
+class Options(NamedTuple):
+    """What `as_graph` was told about a table."""
+
+    weight: Column | None
+    symmetrize: Symmetrize | None
+    ends: Ends | None = None
+    header: bool | None = None
+    bipartite: bool = False
+
+    @property
+    def allow_matrix(self) -> bool:
+        return self.ends is None and not self.bipartite
 
 
 @dataclass(frozen=True)
@@ -89,16 +103,16 @@ def has_other_ends(columns: Sequence[Sequence[str]]) -> bool:
         return kinds[2] in kinds[:2]
     if kinds[1] != kinds[2] or cells.are_times(third):
         return False
-    usual, outer, rival = starmap(cells.overlap, combinations((first, second, third), 2))
-    if kinds[2] is str:
-        return max(rival, outer) >= usual
-    if len(first) < cells.CONVINCING_ROWS:
-        return bool(more) and rival > usual and not cells.are_times(more[0])
-    if outer > max(_OUTER_OVERLAP, _RIVAL_FACTOR * usual):  # a label between the ends
-        return True
+    usual, with_first, with_second = starmap(cells.overlap, combinations(columns[:3], 2))
+    if kinds[2] is str:  # no weights
+        return max(with_first, with_second) >= usual
     if cells.are_row_numbers(first) or (more and not cells.are_times(more[0])):
-        return rival >= usual and len(set(third)) > 1
-    return rival > max(_RIVAL_OVERLAP, _RIVAL_FACTOR * usual)
+        is_shifted = with_second >= usual and len(set(third)) > 1  # as by a row number or a layer
+    else:
+        is_shifted = with_second > max(_TARGET_OVERLAP, _OVERLAP_FACTOR * usual)
+    if len(first) < cells.CONVINCING_ROWS:
+        return is_shifted and bool(more) and with_second > usual and not cells.are_times(more[0])
+    return is_shifted or with_first > max(_SOURCE_OVERLAP, _OVERLAP_FACTOR * usual)
 
 
 def _locate(sample: Sample, wanted: Ends) -> list[int]:
@@ -109,14 +123,10 @@ def _locate(sample: Sample, wanted: Ends) -> list[int]:
             return [names.index(spell(str(c))) for c in wanted]
     if len(wanted) > 1 and not all(str(column).isdecimal() for column in wanted):
         return [_locate(sample, [column])[0] for column in wanted]
-    positions = []
-    for column in wanted:
-        position = (
-            int(column) - (not isinstance(column, Integral)) if str(column).isdecimal() else -1
-        )
+    positions = [int(c) - isinstance(c, str) if str(c).isdecimal() else -1 for c in wanted]
+    for column, position in zip(wanted, positions, strict=True):
         if not 0 <= position < len(sample.columns):
             raise sample.refusal(f"there is no column {column!r}, or several; {sample.listing()}")
-        positions.append(position)
     return positions
 
 
@@ -167,10 +177,7 @@ def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
     free = [i for i in range(len(columns)) if not (names and is_known_name(names[i]))]
     if len(free) > 2 and set(free[:2]) == set(ends):
         column = columns[free[2]]
-        pairs = [tuple(row[i] for i in ends) for row in sample.rows if row[max(ends) :]]
-        is_long = len(column) >= _LOG_ROWS and not cells.are_row_numbers(column)
-        is_log = cells.are_ascending(column) and (is_long or len(set(pairs)) < len(pairs))
-        if is_log or (column and cells.are_times(column)):
+        if column and (cells.are_times(column) or _is_log(sample, ends, column)):
             raise sample.refusal(
                 "the column after the ends looks like times. Ignore it with weight=None, "
                 f"or take it for weights with weight={free[2]}"
@@ -186,6 +193,13 @@ def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
         if any(map(cells.is_number, column)) and not (is_index or cells.are_times(column)):
             raise _unclear_weight(sample)
     return None
+
+
+def _is_log(sample: Sample, ends: tuple[int, int], column: Sequence[str]) -> bool:
+    """Whether a column rises as the times of events do: for long, or while pairs recur."""
+    pairs = [tuple(row[i] for i in ends) for row in sample.rows if row[max(ends) :]]
+    is_long = len(column) >= _LOG_ROWS and not cells.are_row_numbers(column)
+    return cells.are_ascending(column) and (is_long or len(set(pairs)) < len(pairs))
 
 
 def _unclear_weight(sample: Sample) -> ValueError:

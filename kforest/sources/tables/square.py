@@ -1,30 +1,27 @@
 """Tell a table that is an adjacency matrix from a list of edges."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from kforest._support.typing import FloatArray
+from kforest.graph import Graph
+from kforest.sources import matrices
 from kforest.sources.tables.cells import are_row_numbers, is_number, is_range
+from kforest.sources.tables.columns import WIDEST_LIST, Options
 from kforest.sources.tables.names import is_known_name, key, named_ends
 
-WIDEST_LIST = 4  # columns: two ends, a weight and a time
 
-
-class Matrix(NamedTuple):
-    values: FloatArray
-    nodes: Sequence[Hashable] | None
-
-
-def find_matrix(
+def read_matrix(
     names: Sequence[Hashable] | None,
     columns: Sequence[Any],
     to_numbers: Callable[[Sequence[Any]], FloatArray | None],
-) -> Matrix | None:
-    """The matrix in these columns. If there is one more than rows, it holds the rows' labels."""
+    options: Options,
+) -> Graph | None:
+    """The graph, if these columns are a matrix. One more than rows, and the first labels them."""
     n, texts = len(columns[0]), list(map(str, names or []))
-    if n < 2 or len(columns) not in (n, n + bool(names)):
+    if not options.allow_matrix or n < 2 or len(columns) not in (n, n + bool(names)):
         return None
     rows, tops = list(map(str, columns[0])) if len(columns) > n else [], texts[-n:]
     order, is_wide = _order(rows, tops), n > WIDEST_LIST
@@ -44,7 +41,10 @@ def find_matrix(
             raise ValueError(
                 f"the labels of this matrix's rows and columns repeat or differ: {odd!s:.200}"
             )
-        return Matrix(values, list(names[-n:]) if names else None)
+        nodes = list(names[-n:]) if names else None
+        return matrices.read(
+            values, weight=options.weight, symmetrize=options.symmetrize, nodes=nodes
+        )
     if any(signs) and n > 2:
         raise ValueError(
             "this could be a full matrix or a list of edges. For edges, choose their columns with "
