@@ -179,7 +179,6 @@ def test_ids_are_labels(read, content, nodes):
         ("a b\nb c\nc d\nd e\nfrom to\ne f\n", "line 5: .*edges precede"),
         ("#tag,ann\nann,bo\n", "line 1: .*id or open a comment"),
         ("1,2\n2,1.23457E+11\n", "line 2: .*rounded"),
-        ("1 2\n2 3\n" * 5 + "the end\n", "line 11: .*footer"),
         ("ann\nbo\ncy\nann bo\n", "line 1: an edge needs two columns"),
         ("from,to\n1,2\n#N/A,3\n", "line 3: '#N/A' is no id"),
         (",2,5\n2,3,5\n3,4,5\n", "line 1: an end of the edge is empty"),

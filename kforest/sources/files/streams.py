@@ -16,10 +16,7 @@ class LineError(ValueError):
     """A fault in one line of a file."""
 
     def __init__(self, number: int, fault: str) -> None:
-        super().__init__(number, fault)
-
-    def __str__(self) -> str:
-        return "line {}: {}".format(*self.args)
+        super().__init__(f"line {number}: {fault}")
 
 
 @contextmanager

@@ -106,13 +106,14 @@ def has_other_ends(columns: Sequence[Sequence[str]]) -> bool:
     usual, with_first, with_second = starmap(cells.overlap, combinations(columns[:3], 2))
     if kinds[2] is str:  # no weights
         return max(with_first, with_second) >= usual
-    if cells.are_row_numbers(first) or (more and not cells.are_times(more[0])):
-        is_shifted = with_second >= usual and len(set(third)) > 1  # as by a row number or a layer
-    else:
-        is_shifted = with_second > max(_TARGET_OVERLAP, _OVERLAP_FACTOR * usual)
+    is_too_wide = bool(more) and not cells.are_times(more[0])  # for two ends, a weight and a time
     if len(first) < cells.CONVINCING_ROWS:
-        return is_shifted and bool(more) and with_second > usual and not cells.are_times(more[0])
-    return is_shifted or with_first > max(_SOURCE_OVERLAP, _OVERLAP_FACTOR * usual)
+        return is_too_wide and with_second > usual
+    if with_first > max(_SOURCE_OVERLAP, _OVERLAP_FACTOR * usual):  # a label between the ends
+        return True
+    if is_too_wide or cells.are_row_numbers(first):
+        return with_second >= usual and len(set(third)) > 1
+    return with_second > max(_TARGET_OVERLAP, _OVERLAP_FACTOR * usual)
 
 
 def _locate(sample: Sample, wanted: Ends) -> list[int]:
@@ -139,7 +140,7 @@ def _unnamed_ends(sample: Sample, weight: int | None, is_named: bool) -> Sequenc
         free = free if len(free) == 2 else [i for i in free if not is_known_name(names[i])]
         if not names[0] and cells.kind(sample.columns[0]) is str:
             free = []  # rows with names of their own may be those of a rectangular matrix
-    most = WIDEST_LIST - is_named  # a time would have been called so
+    most = WIDEST_LIST - is_named  # a header's column of times is no longer free
     if len(free) == 2 or (
         2 < len(free) <= most and not has_other_ends([sample.columns[i] for i in free])
     ):
@@ -157,12 +158,7 @@ def _named_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
         [i for i, name in others.items() if name == "weight"]
         or [i for i, name in others.items() if key(name) == "weight"]
         or [i for i, name in others.items() if key(name) in ("weights", "edgeweight")]
-        or [
-            i
-            for i, name in others.items()
-            if is_weight_name(name)
-            or (not is_known_name(name) and any(map(cells.is_number, sample.columns[i])))
-        ]
+        or [i for i, name in others.items() if is_weight_name(name) or _is_unknown(sample, i)]
     )
     if len(found) == 1 and is_weight_name(others[found[0]]):
         return found[0]
@@ -172,7 +168,7 @@ def _named_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
 
 
 def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
-    """The column after the ends, if they come first and it does not hold times."""
+    """The column after the ends, if they come first. Otherwise none, or else a refusal."""
     names, columns = sample.names, sample.columns
     free = [i for i in range(len(columns)) if not (names and is_known_name(names[i]))]
     if len(free) > 2 and set(free[:2]) == set(ends):
@@ -182,17 +178,24 @@ def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
                 "the column after the ends looks like times. Ignore it with weight=None, "
                 f"or take it for weights with weight={free[2]}"
             )
-        if len(free) > WIDEST_LIST or not any(map(cells.is_number, column)):
+        if len(free) > WIDEST_LIST or not _is_unknown(sample, free[2]):
             raise _unclear_weight(sample)
         return free[2]
     for i in set(free).difference(ends):
         column = columns[i]
+        # A layer, a row number or a time.
         is_index = i < min(ends) and (
             len(set(column)) == 1 or cells.are_row_numbers(column) or cells.are_ascending(column)
         )
-        if any(map(cells.is_number, column)) and not (is_index or cells.are_times(column)):
+        if _is_unknown(sample, i) and not (is_index or cells.are_times(column)):
             raise _unclear_weight(sample)
     return None
+
+
+def _is_unknown(sample: Sample, i: int) -> bool:
+    """Whether a column holds numbers, and its name does not say what they are."""
+    is_known = sample.names and is_known_name(sample.names[i])
+    return not is_known and any(map(cells.is_number, sample.columns[i]))
 
 
 def _is_log(sample: Sample, ends: tuple[int, int], column: Sequence[str]) -> bool:

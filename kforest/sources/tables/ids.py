@@ -12,6 +12,7 @@ from kforest.sources.edges import RowError
 INTEGER = r"(?:[1-9][0-9]{0,17}+|0)"  # comes back unchanged from int64, which "007" does not
 INTEGER_LIMIT = 10**18
 FLOAT_LIMIT = 2**53  # above it, float64 skips integers
+_SPARSENESS = 4  # slots of a look-up table for each id: few clashes, and no more memory than a sort
 is_integer = re.compile(INTEGER).fullmatch
 
 
@@ -81,7 +82,7 @@ def _number(
 
 def _distinct(codes: IntArray) -> IntArray:
     low, high = min(int(codes.min()), 0), int(codes.max())
-    if high - low < 4 * codes.size:  # a flag for each value takes less memory than sorting
+    if high - low < _SPARSENESS * codes.size:
         present = np.zeros(high - low + 1, dtype=bool)
         present[codes - low if low else codes] = True
         return np.flatnonzero(present) + low
@@ -91,7 +92,7 @@ def _distinct(codes: IntArray) -> IntArray:
 
 def _positions(codes: IntArray, distinct: IntArray) -> NodeArray:
     """Where each code stands in `distinct`: by hashing, and by bisection where that clashes."""
-    size = 4 * len(distinct) + 1
+    size = _SPARSENESS * len(distinct) + 1
     table = np.zeros(size, dtype=np.int32)
     table[distinct % size] = np.arange(len(distinct))
     if min(distinct.min(), 0) + size > max(distinct.max(), 0):

@@ -8,8 +8,6 @@ from decimal import Decimal
 import numpy as np
 
 from kforest._support.typing import IntArray
-from kforest.sources.edges import RowError
-from kforest.sources.tables.cells import CONVINCING_ROWS
 from kforest.sources.tables.columns import SAMPLE_ROWS, Sample
 from kforest.sources.tables.ids import FLOAT_LIMIT, Edges, is_integer, refusal
 
@@ -18,7 +16,6 @@ _NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 _PUNCTUATED = re.compile(r"[(\[{]+('.*'|\d+),?|\d+[)\]};:,]+")
 _DICTIONARY = re.compile(r"\{('.*:.*)?\}$")  # second on a line of networkx's multiline lists
 _NOT_IDS = {"na", "n/a", "nan", "inf", "null", "none", "total", "totals", "grand total", "sum"}
-_STRAY_WORDS = 4  # in the ends of two rows, such as a title and a header
 _SYMBOL_LENGTH = 2  # in names this short, such as a and A, the case is meant
 _ROUNDED_DIGITS = 6  # what spreadsheets and printf's %g keep of a long number
 
@@ -92,8 +89,3 @@ def _check_words(codes: IntArray, words: dict[int, str], *, mark_gaps: bool) -> 
         if mark_gaps:
             fault = "among numbers marks a missing value or totals; remove the row, or rename it"
             raise refusal(codes, k, f"{word!r} {fault}")
-    if 2 <= len(words) <= _STRAY_WORDS and len(codes) > _STRAY_WORDS + CONVINCING_ROWS:
-        is_word = np.isin(codes, [~k for k in words])
-        if (rows := is_word[1:].all(axis=1)).sum() == 1 and is_word.sum() == len(words):
-            fault = "these words stand alone among numbers, like a header or a footer; remove them"
-            raise RowError(1 + int(rows.argmax()), fault)
