@@ -144,6 +144,13 @@ def test_a_first_row_is_an_edge_if_its_ends_recur_however_late(tmp_path):
     assert reading(path) == (4, 3, 3)
 
 
+def test_row_numbers_that_are_also_ids_are_no_end(tmp_path):
+    (path := tmp_path / "table").write_text("".join(f"{k} {k} {k + 1}\n" for k in range(1, 31)))
+    with pytest.raises(ValueError, match="ends="):
+        kf.as_graph(path)
+    assert reading(path, ends=(1, 2)) == (31, 30, 30)
+
+
 def test_ascending_numbers_beside_repeated_pairs_are_times():
     log = [("a", "b", 20 * k) for k in range(1, 7)]
     with pytest.raises(ValueError, match="times"):

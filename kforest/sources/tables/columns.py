@@ -112,7 +112,8 @@ def has_other_ends(columns: Sequence[Sequence[str]]) -> bool:
     if with_first > max(_SOURCE_OVERLAP, _OVERLAP_FACTOR * usual):  # a label between the ends
         return True
     if is_too_wide or cells.are_row_numbers(first):
-        return with_second >= usual and len(set(third)) > 1
+        # Row numbers overlap with any ids, so the third column need not beat them.
+        return with_second >= min(usual, _SOURCE_OVERLAP) and len(set(third)) > 1
     return with_second > max(_TARGET_OVERLAP, _OVERLAP_FACTOR * usual)
 
 
