@@ -116,6 +116,13 @@ def test_value_stands_in_for_weight(tmp_path, name, edge, weight):
         (SYMMETRIC + "2 2 3\n1 1 5\n2 1 -5\n2 2 5\n", [5, 5]),
         (GEXF.format('<edge source="a" target="b"/>' * 2), [2, 5, 3]),
         (
+            GEXF.format(
+                '<edge source="a" target="b"><attvalues><attvalue for="weight" value="4"/>'
+                "</attvalues></edge>"
+            ),
+            [4, 7, 3],
+        ),
+        (
             'graph [ node [ id 1 ] node [ id 2 ] edge [ source 1 target 2 weight "3000000000" ] ]',
             [3e9] * 2,
         ),
@@ -245,6 +252,7 @@ def test_a_file_cut_short_is_refused_by_name(tmp_path, name):
         ("g.gr", "p sp 3 1\na 1 2 5\n", "symmetrize"),
         ("g.col", "p edge 3 2\ne 1 2\nc note\ne 2 4\n", "line 4: .*1 to 3"),
         ("g.cnf", "p cnf 3 1\n1 2 0\n", "does not declare a graph"),
+        ("g.lgl", "# a\n\nb x\n", "line 3: the weight 'x'"),
         ("g.lgl", "# a\nb 1 2\n", "line 2: LGL"),
         ("g.csv", "version https://git-lfs.github.com/spec/v1\noid sha256:4d\nsize 1\n", "LFS"),
         ("g.txt", "graph G {\n a -- b\n}\n", "Graphviz"),

@@ -32,17 +32,17 @@ def split_header(
             n_above = sum(len(cells) == len(row.cells) for _, cells in rows[:i])
             if not (header or asked) and _names_nodes(row, below, follows_edges=n_above > 0):
                 break
-            if n_above >= CONVINCING_ROWS - 1:
+            if n_above + 1 >= CONVINCING_ROWS:  # with this one, a table of their own
                 raise LineError(row.number, "this looks like a header, but edges precede it")
             return _with_row_names(row, below, head), below
     comments = head.lines[: rows[0].number - 1]
     if named := _commented_header(comments, head.syntax, len(rows[0].cells), asked, bool(header)):
         return named, rows
-    first, below = rows[0], rows[1:]
     table = [cells for _, cells in rows]
     is_title = len(table) > 2 and len(table[0]) != len(table[1]) and _are_words(table[0])
     if not (header or _stands_out(table) or (is_title and _stands_out(table[1:]))):
         return None, rows
+    first, below = rows[0], rows[1:]  # a header, a title or the sizes
     width = mode(len(cells) for _, cells in below or rows)
     first = _with_row_names(first, below, head)
     is_words = _are_words(first.cells)
