@@ -48,6 +48,8 @@ def read(path):
         "\ufeff1,2,.5\n2,30,1.5E3\n",
         "  1   2\t0.5 \n\n \n2\t30\t1500\n",
         "1\t2\t0.5\n2 30 1500\n",
+        "1\t2 0.5 1262304000\n2\t30 1500 1262304001\n",
+        "% sym posweighted\n1,2,0.5\n2,30,1500\n",
         "1 2 0,5\n2 30 1500,0\n",
         "1 2 0.500\n2 30 1500.000\n",
         "(1, 2, 0.5)\n(2, 30, 1500)\n",
@@ -91,6 +93,9 @@ def test_spellings_of_one_weighted_graph(read, text):
         "My small graph\npre post\n1 2\n2 30\n",
         "parent_id,child_id\n1,2.0\n2,30.0\n",
         '"from","to"\n"1","2"\n"from","to"\n"2","30"\n',
+        "start_station_id,end_station_id\n1,2\n2,30\n",
+        "stage,next\n1,2\n2,30\n",
+        "sender,recipient,date\n1,2,2020-01-05\n2,30,2020-01-06\n",
         "node_1,node_2\n1,2\n2,30\n",
         ",0,1\n0,1,2\n1,2,30\n",
         "% sym unweighted\n1 2 1 1262304000\n1 2 1 1262304001\n2 30 1 1262304002\n",
@@ -122,6 +127,7 @@ def test_spellings_of_names(read, text):
         (f"{10**24} {10**24 + 1}\n", [str(10**24), str(10**24 + 1)]),
         ("7 007\n7.0 +7\n-7 7\n-7.0 7\n", ["7", "007", "+7", "-7"]),
         ("5 100000\n1e+05 6.0\n6 5.00\n1e5 5.000000000000000000e+00\n", [5, 6, 100000]),
+        ("1 \uff12\n2 3\n", [1, 2, 3]),
         ("1 1.0\n1.1 1.10\n", ["1", "1.0", "1.1", "1.10"]),
         ("1e10 4hhb\n4hhb 10000000000\n", ["10000000000", "1e10", "4hhb"]),
         ("(1, 2)\n(2, 3)\n", [1, 2, 3]),
@@ -174,12 +180,13 @@ def test_ids_are_labels(read, content, nodes):
         ("a b\nb c\nc d\nd e\nfrom to\ne f\n", "line 5: .*edges precede"),
         ("#tag,ann\nann,bo\n", "line 1: .*id or open a comment"),
         ("1,2\n2,1.23457E+11\n", "line 2: .*rounded"),
-        ("1 2\n2 3\n" * 5 + "the end\n", "line 11: .*footer"),
         ("ann\nbo\ncy\nann bo\n", "line 1: an edge needs two columns"),
         ("from,to\n1,2\n#N/A,3\n", "line 3: '#N/A' is no id"),
         (",2,5\n2,3,5\n3,4,5\n", "line 1: an end of the edge is empty"),
         ("from,to\nAnn,Bo\nAnn,Cy\nANN,Di\n", "'ANN' occurs once, beside 'Ann'.*ends="),
         (",a,b,c,d,e\n" + "".join(f"{x},1,1,1,1,1\n" for x in "abcdf"), "labels.*'e', 'f'"),
+        (",p,q\na,1,0\nb,0,1\nc,1,1\n", "not clear which columns hold the ends"),
+        ("0 2\n1 {}\n2 {}\n1 1\n2 {'weight': 3}\n", "line 2: '{}' is no id"),
         ("1,2\n2,NA\n", "line 2: 'NA' among numbers"),
         ("1 2;\n2 3;\n", "line 1: .*'2;' has punctuation"),
         ("from;to;weight\na;b;1.200\nb;c;950\n", "line 2: .*decimals or thousands"),
@@ -268,7 +275,7 @@ ids = st.integers(0, 9).map(str) | st.integers(0, 10**25).map(str) | names
 )
 def test_blocks_read_alike_at_once_and_one_by_one(read, monkeypatch, row):
     monkeypatch.setattr(rows, "_BLOCK_CHARACTERS", 100)
-    monkeypatch.setattr("kforest.sources.files.edge_list.SAMPLE_ROWS", 10)
+    monkeypatch.setattr("kforest.sources.files.head.SAMPLE_ROWS", 10)
     text = "".join(row.format(x, (7 * x + 1) % 50) + "\n" for x in range(100, 0, -1))
     at_once = read(text)
     monkeypatch.setattr(rows.Rows, "_read_plain", lambda self, lines: None)

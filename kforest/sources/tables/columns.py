@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, starmap
-from numbers import Integral
 from typing import NamedTuple, TypeAlias
 
+from kforest._support.typing import Symmetrize
 from kforest.sources.tables import cells
 from kforest.sources.tables.names import (
     are_placeholders,
@@ -16,18 +16,32 @@ from kforest.sources.tables.names import (
     key,
     named_ends,
 )
-from kforest.sources.tables.square import WIDEST_LIST
 
 Column: TypeAlias = str | int  # a name, or a position from 0
 Ends: TypeAlias = Sequence[Column]
 
+WIDEST_LIST = 4  # columns: two ends, a weight and a time
 SAMPLE_ROWS = 5000  # enough for ids to recur, and split in a few milliseconds
 _SHOWN_ROWS, _SHOWN_CHARACTERS = 3, 160
-# Small whole weights are often ids too. They pass for ids only if they overlap with the targets
-# by this much, and by this many times more than the sources do.
-_RIVAL_OVERLAP, _RIVAL_FACTOR = 0.25, 2
-_OUTER_OVERLAP = 0.75  # with the sources: higher, since a sorted list starts with small ones
+# Small whole weights are often ids too. A third column passes for ids only if it overlaps with an
+# end by this much, and by this many times more than the two ends do with each other.
+_TARGET_OVERLAP, _SOURCE_OVERLAP = 0.25, 0.75  # a sorted list starts with small sources
+_OVERLAP_FACTOR = 2
 _LOG_ROWS = 20  # fewer weights than this may well be typed in rising order
+
+
+class Options(NamedTuple):
+    """What `as_graph` was told about a table."""
+
+    weight: Column | None
+    symmetrize: Symmetrize | None
+    ends: Ends | None = None
+    header: bool | None = None
+    bipartite: bool = False
+
+    @property
+    def allow_matrix(self) -> bool:
+        return self.ends is None and not self.bipartite
 
 
 @dataclass(frozen=True)
@@ -89,16 +103,18 @@ def has_other_ends(columns: Sequence[Sequence[str]]) -> bool:
         return kinds[2] in kinds[:2]
     if kinds[1] != kinds[2] or cells.are_times(third):
         return False
-    usual, outer, rival = starmap(cells.overlap, combinations((first, second, third), 2))
-    if kinds[2] is str:
-        return max(rival, outer) >= usual
+    usual, with_first, with_second = starmap(cells.overlap, combinations(columns[:3], 2))
+    if kinds[2] is str:  # no weights
+        return max(with_first, with_second) >= usual
+    is_too_wide = bool(more) and not cells.are_times(more[0])  # for two ends, a weight and a time
     if len(first) < cells.CONVINCING_ROWS:
-        return bool(more) and rival > usual and not cells.are_times(more[0])
-    if outer > max(_OUTER_OVERLAP, _RIVAL_FACTOR * usual):  # a label between the ends
+        return is_too_wide and with_second > usual
+    if with_first > max(_SOURCE_OVERLAP, _OVERLAP_FACTOR * usual):  # a label between the ends
         return True
-    if cells.are_row_numbers(first) or (more and not cells.are_times(more[0])):
-        return rival >= usual and len(set(third)) > 1
-    return rival > max(_RIVAL_OVERLAP, _RIVAL_FACTOR * usual)
+    if is_too_wide or cells.are_row_numbers(first):
+        # Row numbers overlap with any ids, so the third column need not beat them.
+        return with_second >= min(usual, _SOURCE_OVERLAP) and len(set(third)) > 1
+    return with_second > max(_TARGET_OVERLAP, _OVERLAP_FACTOR * usual)
 
 
 def _locate(sample: Sample, wanted: Ends) -> list[int]:
@@ -109,25 +125,23 @@ def _locate(sample: Sample, wanted: Ends) -> list[int]:
             return [names.index(spell(str(c))) for c in wanted]
     if len(wanted) > 1 and not all(str(column).isdecimal() for column in wanted):
         return [_locate(sample, [column])[0] for column in wanted]
-    positions = []
-    for column in wanted:
-        position = (
-            int(column) - (not isinstance(column, Integral)) if str(column).isdecimal() else -1
-        )
+    positions = [int(c) - isinstance(c, str) if str(c).isdecimal() else -1 for c in wanted]
+    for column, position in zip(wanted, positions, strict=True):
         if not 0 <= position < len(sample.columns):
             raise sample.refusal(f"there is no column {column!r}, or several; {sample.listing()}")
-        positions.append(position)
     return positions
 
 
 def _unnamed_ends(sample: Sample, weight: int | None, is_named: bool) -> Sequence[int]:
     """The first two columns that can be ends, if no other is as likely."""
     names = sample.names
-    free = [i for i in range(len(sample.columns)) if i != weight and (not names or names[i])]
+    free = [i for i in range(len(sample.columns)) if i != weight]
     if names:
-        free = [i for i in free if not is_weight_name(names[i])]
+        free = [i for i in free if names[i] and not is_weight_name(names[i])]
         free = free if len(free) == 2 else [i for i in free if not is_known_name(names[i])]
-    most = WIDEST_LIST - is_named  # a time would have been called so
+        if not names[0] and cells.kind(sample.columns[0]) is str:
+            free = []  # rows with names of their own may be those of a rectangular matrix
+    most = WIDEST_LIST - is_named  # a header's column of times is no longer free
     if len(free) == 2 or (
         2 < len(free) <= most and not has_other_ends([sample.columns[i] for i in free])
     ):
@@ -145,12 +159,7 @@ def _named_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
         [i for i, name in others.items() if name == "weight"]
         or [i for i, name in others.items() if key(name) == "weight"]
         or [i for i, name in others.items() if key(name) in ("weights", "edgeweight")]
-        or [
-            i
-            for i, name in others.items()
-            if is_weight_name(name)
-            or (not is_known_name(name) and any(map(cells.is_number, sample.columns[i])))
-        ]
+        or [i for i, name in others.items() if is_weight_name(name) or _is_unknown(sample, i)]
     )
     if len(found) == 1 and is_weight_name(others[found[0]]):
         return found[0]
@@ -160,30 +169,41 @@ def _named_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
 
 
 def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
-    """The column after the ends, if they come first and it does not hold times."""
+    """The column after the ends, if they come first. Otherwise none, or else a refusal."""
     names, columns = sample.names, sample.columns
     free = [i for i in range(len(columns)) if not (names and is_known_name(names[i]))]
     if len(free) > 2 and set(free[:2]) == set(ends):
         column = columns[free[2]]
-        pairs = [tuple(row[i] for i in ends) for row in sample.rows if row[max(ends) :]]
-        is_long = len(column) >= _LOG_ROWS and not cells.are_row_numbers(column)
-        is_log = cells.are_ascending(column) and (is_long or len(set(pairs)) < len(pairs))
-        if is_log or (column and cells.are_times(column)):
+        if column and (cells.are_times(column) or _is_log(sample, ends, column)):
             raise sample.refusal(
                 "the column after the ends looks like times. Ignore it with weight=None, "
                 f"or take it for weights with weight={free[2]}"
             )
-        if len(free) > 4 or not any(map(cells.is_number, column)):
+        if len(free) > WIDEST_LIST or not _is_unknown(sample, free[2]):
             raise _unclear_weight(sample)
         return free[2]
     for i in set(free).difference(ends):
         column = columns[i]
+        # A layer, a row number or a time.
         is_index = i < min(ends) and (
             len(set(column)) == 1 or cells.are_row_numbers(column) or cells.are_ascending(column)
         )
-        if any(map(cells.is_number, column)) and not (is_index or cells.are_times(column)):
+        if _is_unknown(sample, i) and not (is_index or cells.are_times(column)):
             raise _unclear_weight(sample)
     return None
+
+
+def _is_unknown(sample: Sample, i: int) -> bool:
+    """Whether a column holds numbers, and its name does not say what they are."""
+    is_known = sample.names and is_known_name(sample.names[i])
+    return not is_known and any(map(cells.is_number, sample.columns[i]))
+
+
+def _is_log(sample: Sample, ends: tuple[int, int], column: Sequence[str]) -> bool:
+    """Whether a column rises as the times of events do: for long, or while pairs recur."""
+    pairs = [tuple(row[i] for i in ends) for row in sample.rows if row[max(ends) :]]
+    is_long = len(column) >= _LOG_ROWS and not cells.are_row_numbers(column)
+    return cells.are_ascending(column) and (is_long or len(set(pairs)) < len(pairs))
 
 
 def _unclear_weight(sample: Sample) -> ValueError:
