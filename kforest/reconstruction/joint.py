@@ -34,7 +34,7 @@ WEYL_DETAIL, WEYL_TREND = (
 # The band.
 ROUGH = 1.5  # added to the detail's deviation
 WHOLE = 0.25  # the variance that being a whole number adds to a count
-BLUR = 0.02, 0.2  # in log λ: the least and the most that forests cannot resolve
+BLUR = 0.02, 0.35  # in log λ: the least and the most that forests cannot resolve
 NEAR_Q = 2  # times q: up to where forests cannot tell an eigenvalue from those below q
 SHARP_BLUR = 0.25  # of the spacing of the points at which the count itself was measured
 FINER = 3  # points for each cell, since a band knows only monotony between its points
