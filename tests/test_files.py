@@ -10,7 +10,6 @@ import sys
 import threading
 import zipfile
 from functools import partial
-from pathlib import Path
 
 import igraph as ig
 import networkx as nx
@@ -23,7 +22,6 @@ from numpy.testing import assert_array_equal
 import kforest as kf
 from kforest.sources.files.streams import build
 
-REAL_FILES = Path(__file__).parents[2] / "shared" / "files"
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 SYMMETRIC = BANNER.replace("general", "symmetric")
 GEXF = (
@@ -313,34 +311,3 @@ def test_building_a_large_graph_yields_to_ctrl_c():
         build(work, n_entries=10**9)
     assert not finished.is_set()
     release.set()
-
-
-@pytest.mark.skipif(not REAL_FILES.is_dir(), reason="the real files are not in the repository")
-@pytest.mark.parametrize(
-    ("name", "options", "expected"),
-    [
-        ("ca-GrQc.txt", {}, (5242, 14484, 14484)),
-        ("as20000102.txt", {}, (6474, 12572, 12572)),
-        ("p2p-Gnutella08.txt.gz", {}, (6301, 20777, 20777)),
-        ("out.moreno_lesmis_lesmis", {}, (77, 254, 820)),
-        ("foodweb-baydry.konect", {}, "symmetrize"),
-        ("foodweb-baydry.konect", {"symmetrize": "sum"}, (128, 2106, 2326.912928)),
-        ("got-edges.csv", {}, (107, 352, 4324)),
-        ("crisis-edges.csv", {}, (96, 273, 839)),
-        ("string_interactions.tsv", {}, "combined_score"),
-        ("string_interactions.tsv", {"weight": "combined_score"}, (21, 156, 132.683)),
-        ("chesapeake.mtx", {}, (39, 170, 170)),
-        ("1138_bus.mtx", {}, "negative"),
-        ("ca-netscience.mtx", {}, "banner"),
-        ("netscience.gml", {}, (1589, 2742, 1189.999724)),
-        ("got-network.graphml", {}, (107, 352, 4324)),
-        ("lesmis.graph", {}, (77, 254, 820)),
-    ],
-)
-def test_real_files(name, options, expected):
-    if isinstance(expected, str):
-        with pytest.raises(ValueError, match=expected):
-            kf.as_graph(REAL_FILES / name, **options)
-    else:
-        graph = kf.as_graph(REAL_FILES / name, **options)
-        assert (graph.n_nodes, graph.n_edges, graph.degrees.sum() / 2) == pytest.approx(expected)

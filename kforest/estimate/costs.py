@@ -98,6 +98,7 @@ EXTREME_STEPS = 16, 56  # at least and at most, for λmax, which hubs set far ap
 FITTED_STEPS = 48  # up to here the model reads a run's moments better than its brackets do
 LEVEL_STEPS = 80  # on a condensed level, whatever is left: fewer would not reach the next
 GOOD_STEPS = 128  # below which more steps are worth more than more probes
+SHORTENED = 0.6  # of the steps, at least, remain where that buys one more block of probes
 MAX_STEPS = 256  # beyond which the probes' noise is most of the error
 
 
@@ -143,9 +144,16 @@ def plain_run(operator: Operator, allowed: float, least: float, most: float) -> 
     n_steps = int(
         max(min(max(allowed / step - START_STEPS, least), most, operator.size), MIN_STEPS)
     )
-    block = (n_steps + START_STEPS) * step + POOLING * n_lanes * n_steps**2
-    n_blocks = max(int(allowed / block), 1)
-    return PlainRun(n_lanes, n_steps, n_blocks, n_blocks * block)
+
+    def block(n_steps: int) -> float:
+        return (n_steps + START_STEPS) * step + POOLING * n_lanes * n_steps**2
+
+    n_blocks = max(int(allowed / block(n_steps)), 1)
+    # Rather than leave most of a block's worth unspent, take one more and shorten them all.
+    shorter = int(n_steps * allowed / block(n_steps) / (n_blocks + 1))
+    if shorter >= max(least, GOOD_STEPS, SHORTENED * n_steps):
+        n_steps, n_blocks = shorter, n_blocks + 1
+    return PlainRun(n_lanes, n_steps, n_blocks, n_blocks * block(n_steps))
 
 
 SCALED_STEPS = 24, 60, 180  # of a block: the least that is of use, the typical, and the most

@@ -39,13 +39,12 @@ def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
     counts = count_by_brackets(job, rule)
     is_exhausted = rule.is_exhausted(job.n_positive) and not costs.is_even(job.operator)
     is_short = run.n_steps <= costs.FITTED_STEPS and not is_exhausted
-    if job.level.is_original:
-        is_gap = (
-            np.diff(radau_bracket(rule.alpha, rule.beta, counts.t), axis=0)[0] < SLIGHT / found.n
-        )
-        top = rule.top
-        if below_gap := count_below_gap(job, counts, is_gap, top):
-            found.add(below_gap, job.level)
+    if job.level.is_original and (below_gap := count_below_gap(job, counts, rule)):
+        found.add(below_gap, job.level)
+        # The probes' error below the gap is now known, and is in all their counts above it.
+        seen, n = np.interp(below_gap.t[0], counts.t, counts.estimate), found.n
+        estimate = np.interp(counts.estimate, [0, seen, n], [0, below_gap.estimate[0], n])
+        counts = replace(counts, estimate=estimate)
     found.add(counts, job.level, bounds_only=is_short)
     found.spent += run.cost
     found.bottom = 0 if is_exhausted or counts.is_resolved_below(counts.q_min) else counts.q_min

@@ -7,8 +7,10 @@ then have a Gram matrix with exactly that many large eigenvalues.
 
 import numpy as np
 
-from kforest._support.typing import BoolArray, FloatArray
+from kforest._kernels.quadrature import radau_bracket
+from kforest._support.typing import FloatArray
 from kforest.estimate import costs
+from kforest.estimate.gauss import SLIGHT, GaussRule
 from kforest.estimate.job import Job
 from kforest.graph import Operator
 from kforest.reconstruction.counting import Counts
@@ -22,13 +24,12 @@ MAX_SPREAD = 1e4  # of the gain, between 0 and the gap: the Gram matrix squares 
 CHUNK = 32  # vectors that are filtered together
 
 
-def count_below_gap(job: Job, counts: Counts, is_gap: BoolArray, top: float) -> Counts | None:
-    """Settle the count in the lowest wide gap where the probes' noise leaves it open, if it pays.
-
-    `is_gap` marks the points of `counts` with a narrow bracket, and no eigenvalue is above `top`.
-    """
-    operator, (lower, upper) = job.operator, counts.band[1]
-    is_flat = is_gap[:-1] & is_gap[1:] & (np.diff(counts.estimate) < 0.1)
+def count_below_gap(job: Job, counts: Counts, rule: GaussRule) -> Counts | None:
+    """Settle the count in the lowest wide gap where the probes' noise leaves it open, if it pays."""
+    operator, top, (lower, upper) = job.operator, rule.top, counts.band[1]
+    widths = np.diff(radau_bracket(rule.alpha, rule.beta, counts.t), axis=0)[0]
+    is_gap = job.n_positive * widths < SLIGHT
+    is_flat = is_gap[:-1] & is_gap[1:] & (np.diff(counts.estimate) < 2 * SLIGHT)
     firsts, lasts = np.flatnonzero(np.diff(np.r_[False, is_flat, False])).reshape(-1, 2).T
     is_open = (counts.t[lasts] > WIDE * counts.t[firsts]) & (lower[lasts] < upper[firsts])
     is_open &= (counts.estimate[firsts] > 0.5) & (counts.t[lasts] < top)
