@@ -23,7 +23,7 @@ extensions = [
         [source.as_posix()],
         include_dirs=[KERNELS.as_posix()],
         depends=[header.as_posix() for header in KERNELS.glob("*.h")],
-        extra_compile_args=[] if os.name == "nt" else FLAGS,
+        extra_compile_args=FLAGS,
     )
     for source in sorted(KERNELS.glob("*.pyx"))
 ]

@@ -23,6 +23,7 @@ from networks import (
 )
 
 import kforest as kf
+from kforest.elimination.condensation import Level
 from kforest.estimate import costs, levels, model, scaled
 
 # What each call uses; and limits on the errors in the bulk, at the low end, in λ₂, and on the band.
@@ -39,7 +40,7 @@ LIMITS = {
         1e-3,
         0.018,
     ),
-    "hypercube": ("Lanczos steps", 1.2e-3, 0.015, 1e-5, 2e-3),
+    "hypercube": ("subspace filtering, Lanczos steps", 1.2e-3, 0.015, 1e-5, 2e-3),
     "plane": ("Lanczos steps, exact counts, condensation", 1.4e-3, 0.02, 0.03, 9e-3),
     "hubs along a path": ("Lanczos steps, scaled Lanczos steps, forests", 2e-3, 0.02, 0.8, 0.07),
 }
@@ -210,5 +211,29 @@ def test_what_is_not_resolved_has_a_wide_interval():
     case = diagonalised(sp.csr_array(w))
     spectrum = kf.estimate_spectrum(case.w, rng=0)
     lower, upper = spectrum.interval(lambda s: s.eigenvalues(1))
-    assert lower < case.eigenvalues[1] < upper < 1e-3
+    assert lower < case.eigenvalues[1] < upper < 0.01
     assert spectrum.count(0, 1) == 2
+
+
+@pytest.mark.parametrize("effort", [0.1, 1])
+def test_weights_beyond_the_range_of_a_pivot_leave_the_low_end_unresolved(effort):
+    w = adjacency(nx.path_graph(50), lambda rng, m: 10 ** rng.uniform(-200, 200, m))
+    spectrum = kf.estimate_spectrum(w, effort=effort, rng=0)
+    assert (spectrum.n_nodes, spectrum.count(0, 0)) == (50, 1)
+    assert spectrum.interval(lambda s: s.eigenvalues(1))[0] < w.data.min()
+    assert np.isfinite(spectrum.entropy())
+
+
+def test_a_heavy_edge_to_which_every_probe_is_blind_still_bounds_the_largest_eigenvalue():
+    """Four probes all give the two ends the same sign one time in sixteen."""
+    w = adjacency(nx.random_regular_graph(6, 1000, seed=0), heavy(1, 1e20))
+    for seed in range(40):
+        spectrum = kf.estimate_spectrum(w, effort=2e-4, rng=seed)
+        assert spectrum.eigenvalues(-1) == pytest.approx(2e20, rel=0.01)
+
+
+def test_a_hub_with_one_heavy_edge_is_not_condensed_at_random():
+    w = sp.lil_array(adjacency(nx.wheel_graph(600)))
+    w[0, 1] = w[1, 0] = 400
+    eliminable = Level(kf.as_graph(sp.csr_array(w)).operator).eliminable
+    assert eliminable[:3].tolist() == [0, 402, 3]

@@ -7,6 +7,7 @@ import sys
 
 import networkx as nx
 import numpy as np
+import pygsp  # noqa: F401  (its log goes to the stderr of its import, which must not be a test's)
 import pytest
 from numpy.testing import assert_allclose
 

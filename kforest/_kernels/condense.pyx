@@ -18,7 +18,11 @@ cdef enum:
     # (Σ w)² / Σ w² at a node that may be eliminated. Beyond it the draws triple the edges, and the
     # node is no trap for a walk or a Lanczos step, since no few neighbours hold it.
     MAX_SPREAD = 16
-    SHORT_ROW = 64  # up to here a row is sorted by insertion
+    SHORT_ROW = 128  # up to here a row is sorted by insertion, and is no hub's
+
+# Σ w² / (Σ w)² at a hub that may be eliminated. Unless one edge takes nearly every draw, they would
+# rewire the hub's light neighbours at random.
+cdef double DOMINANT = 0.98
 
 
 def eliminable_diagonal(CompiledGraph graph):
@@ -26,13 +30,15 @@ def eliminable_diagonal(CompiledGraph graph):
     result = np.empty(graph.n_nodes)
     cdef double[::1] diagonal = result
     cdef double square
+    cdef bint is_hub
     cdef int64_t x, entry
     with nogil:
         for x in range(graph.n_nodes):
             square = 1 if graph.offsets[x + 1] - graph.offsets[x] <= MAX_SPREAD else 0
             for entry in range(graph.offsets[x], 0 if square else graph.offsets[x + 1]):
                 square += (weight_at(graph, entry) / graph.degrees[x]) ** 2
-            diagonal[x] = graph.diagonal[x] if square * MAX_SPREAD > 0.999 else 0
+            is_hub = graph.offsets[x + 1] - graph.offsets[x] > SHORT_ROW
+            diagonal[x] = graph.diagonal[x] * (square >= (DOMINANT if is_hub else 1.0 / MAX_SPREAD))
             poll_between(graph.offsets[x], graph.offsets[x + 1])
     return result
 

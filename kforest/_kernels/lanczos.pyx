@@ -106,12 +106,12 @@ cdef class SingleGraph:
         with nogil:
             for x in range(graph.n_nodes):
                 total = 0
-                for entry in range(graph.offsets[x], graph.offsets[x + 1] if self.nodes[x].mass else 0):
+                for entry in range(graph.offsets[x], self.row_end(x)):
                     total += self.squared(x, entry)
                 norms[x] = sqrt(total) + NEGLIGIBLE
             for x in range(graph.n_nodes):
                 total = 0
-                for entry in range(graph.offsets[x], graph.offsets[x + 1] if self.nodes[x].mass else 0):
+                for entry in range(graph.offsets[x], self.row_end(x)):
                     y = graph.neighbours[entry]
                     gap = fabsf(self.nodes[x].diagonal - self.nodes[y].diagonal)
                     total += self.squared(x, entry) / (2 * gap + norms[y])
@@ -122,7 +122,12 @@ cdef class SingleGraph:
     cdef inline double squared(self, int64_t x, int64_t entry) noexcept nogil:
         if self.graph.weighted:
             return <double> self.entries[entry] * self.entries[entry]
-        return <double> self.nodes[x].inverse_mass * self.nodes[self.graph.neighbours[entry]].inverse_mass
+        cdef int32_t y = self.graph.neighbours[entry]
+        return <double> self.nodes[x].inverse_mass * self.nodes[y].inverse_mass
+
+    cdef inline int64_t row_end(self, int64_t x) noexcept nogil:
+        """An inactive node's row counts as empty."""
+        return self.graph.offsets[x + 1] if self.nodes[x].mass else 0
 
     def __reduce__(self):
         return SingleGraph, self.arguments
@@ -134,8 +139,8 @@ def tridiagonalise(
     """Return α and β, each as [step, lane], and each probe's squared length.
 
     The zero eigenvalues are left out: they are lifted above the shift, or else into the spectrum,
-    where plain probes start orthogonal to them. A lane's β is 0 once it is exhausted. With `tolerances`, the steps end when
-    each lane's `radau_bracket` at 0 is that narrow, in eigenvalues.
+    where plain probes start orthogonal to them. A lane's β is 0 once it is exhausted. With
+    `tolerances`, the steps end when each lane's bracket at 0 is that narrow, in eigenvalues.
     """
     cdef _Recurrence state = _Recurrence(graph, key, n_lanes, shifts)
     result, lengths = np.zeros((2, n_steps, n_lanes)), np.array(state.norm)[:n_lanes] ** 2

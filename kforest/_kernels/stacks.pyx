@@ -47,7 +47,7 @@ cdef class Stacks:
         self.checkpoint = min(POLL_INTERVAL, self.max_popped)
         for x in range(self.graph.n_nodes):
             self.pops[x] = 0
-            if not self.graph.diagonal_is_row_size:  # read too rarely for hardware prefetch
+            if not self.graph.diagonal_is_row_size:  # read too rarely to foresee
                 prefetch(&self.graph.diagonal[0] + x + 256)
             read_top(self, x, self.graph.has_inactive or top_mark(self, x) <= self.highest_stop)
             poll_between(x, x + 1)

@@ -10,7 +10,7 @@ import numpy as np
 from kforest._kernels.condense import eliminable_diagonal, eliminate, independent_set
 from kforest._support.typing import FloatArray
 from kforest.graph import Operator
-from kforest.graph.operator import Couplings
+from kforest.graph.operator import LEAST_DIAGONAL, Couplings
 from kforest.sampling.driver import draw_key
 
 # Lumping and sampling both lower an eigenvalue t. Each is corrected by its typical size in log t,
@@ -106,8 +106,10 @@ def _one_round(level: Level, threshold: float, key: int) -> Level:
     offsets, neighbours, weights, degrees, variance = eliminate(
         operator.compiled, labels, masses, key
     )
+    # An entry that underflowed to 0 would mark a node with edges as inactive.
+    entries = np.maximum(degrees / masses[is_kept], LEAST_DIAGONAL * (degrees > 0))
     return Level(
-        Operator(Couplings(offsets, neighbours, weights), degrees, degrees / masses[is_kept]),
+        Operator(Couplings(offsets, neighbours, weights), degrees, entries),
         level.scale,
         min(level.threshold, diagonal[chosen].min()),
         level.variance + variance / operator.size,

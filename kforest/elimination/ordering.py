@@ -9,14 +9,12 @@ from kforest._kernels.fill import minor_operations, nearest_sources, peel_trees
 from kforest._kernels.fronts import Fronts, elimination_tree
 from kforest._support.blas import load_scipy_solvers
 from kforest._support.typing import NodeArray
-from kforest._support.waiting import interruptibly
 from kforest.graph import Operator
 
 # The minor that is tried first has this many times the nodes of the largest affordable clique. An
 # expander's ends in a clique of over half its nodes, which is then well past the limit.
 MINOR_CLIQUES, MAX_MINOR = 3, 1 << 14
 HUB_DEGREE = 3  # times √n. Such nodes go last unasked: they make minimum degree quadratic
-QUICK_ENTRIES = 1 << 15  # of a core whose ordering is over before anyone could press Ctrl-C
 
 
 def analyse(operator: Operator, max_operations: float, max_core: float) -> Fronts | None:
@@ -66,11 +64,13 @@ def _minimum_degree(operator: Operator, core: NodeArray) -> NodeArray:
         pattern = pattern[others][:, others]
     pattern.data[:] = 1
     matrix = (pattern + len(core) * sp.eye_array(len(others), format="csr")).T
-
-    def positions() -> NodeArray:
-        options = {"SymmetricMode": True, "ILU_DropRule": "basic", "PanelSize": 1, "Relax": 1}
-        factors = spilu(matrix, 1e9, 1, None, "MMD_AT_PLUS_A", 0, options=options)
-        return np.asarray(factors.perm_c)
-
-    found = positions() if matrix.nnz < QUICK_ENTRIES else interruptibly(positions)
-    return np.append(others[np.argsort(found)], np.flatnonzero(is_hub)).astype(np.int32)
+    options = {"SymmetricMode": True, "ILU_DropRule": "basic", "PanelSize": 1, "Relax": 1}
+    dropped = spilu(
+        matrix,
+        drop_tol=1e9,
+        fill_factor=1,
+        permc_spec="MMD_AT_PLUS_A",
+        diag_pivot_thresh=0,
+        options=options,
+    )
+    return np.append(others[np.argsort(dropped.perm_c)], np.flatnonzero(is_hub)).astype(np.int32)

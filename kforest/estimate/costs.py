@@ -54,6 +54,8 @@ UPDATE, MOVE, PIVOT = 0.28 * NS, 1.5 * NS, 12 * NS  # in a block of shifts
 CACHED_FRONTS, UNCACHED_FRONTS = 2.5 * SHARED_CACHE, 4  # bytes; and the most that more multiply by
 OPERATION = 0.028 * NS  # what those come to for one count, for each unit of Σ (column count)²
 ORDERING_ENTRY, ORDERING_SHARE = 200 * NS, 0.25  # and the most of the budget to risk on it
+# Ctrl-C cannot stop an ordering. These keep it to a few seconds, on a mesh and on an expander.
+LONGEST_ORDERING, MAX_OPERATIONS = 3.0, 3e10
 MIN_COUNTS = 72  # fewer leave wider cells than Lanczos steps do in the same time
 MAX_COUNTS = 2048  # for each unit of effort; eigenvalues are then right to three or four digits
 FRONT_BYTES = 2**27  # for each unit of effort: about the memory of the interpreter itself
@@ -62,7 +64,8 @@ EXACT_TASK = 5e-3  # enough to outweigh a task's overhead, and little enough to 
 
 def elimination_limits(allowed: float) -> tuple[float, float]:
     """The most operations for one count, and the most entries to order."""
-    return allowed / (MIN_COUNTS * OPERATION), ORDERING_SHARE * allowed / ORDERING_ENTRY
+    operations = min(allowed / (MIN_COUNTS * OPERATION), MAX_OPERATIONS)
+    return operations, min(ORDERING_SHARE * allowed, LONGEST_ORDERING) / ORDERING_ENTRY
 
 
 def front_bytes(fronts: Fronts) -> int:

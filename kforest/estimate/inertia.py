@@ -32,7 +32,9 @@ def by_elimination(job: Job, found: Findings) -> bool:
     n_bytes = costs.front_bytes(fronts)
     if n_bytes > costs.FRONT_BYTES * max(job.effort, 1) or not has_memory(n_bytes):
         return False
-    counts, found.repeated = count_exactly(job, fronts)
+    if (counted := count_exactly(job, fronts)) is None:
+        return False
+    counts, found.repeated = counted
     found.n -= len(found.repeated)
     found.add(counts, job.level)
     if found.needs_model:
@@ -40,8 +42,11 @@ def by_elimination(job: Job, found: Findings) -> bool:
     return True
 
 
-def count_exactly(job: Job, fronts: Fronts) -> tuple[Counts, FloatArray]:
-    """Return the counts, and the repeated eigenvalues that were found and are left out of them."""
+def count_exactly(job: Job, fronts: Fronts) -> tuple[Counts, FloatArray] | None:
+    """Return the counts, and the repeated eigenvalues that were found and are left out of them.
+
+    Return None if the counts are void, as when the weights span nearly all floats.
+    """
     n, n_left = job.n_positive, costs.n_exact_counts(fronts, job.budget, job.effort)
     shifts = np.geomspace(job.low, job.high * (1 + RESOLUTION), 2 * LANES)
     shifts = np.append(shifts, _around_suspects(job, int(SUSPECTS * n_left) // 2))
@@ -49,6 +54,8 @@ def count_exactly(job: Job, fronts: Fronts) -> tuple[Counts, FloatArray]:
     while len(shifts):
         found = np.vstack([shifts, *_count(job, fronts, shifts)])
         table = _consistent(np.hstack([table, found]))
+        if table.shape[1] < 2:
+            return None
         n_left -= len(shifts)
         t, counts, _ = table
         shifts = _next_shifts(job, table, min(n_left, GROWTH * len(t) + LANES))

@@ -48,9 +48,8 @@ def chebyshev_moments(rule: GaussRule, n: int) -> Measurement:
     top = rule.top
 
     def chebyshev(x: FloatArray) -> FloatArray:
-        return np.polynomial.chebyshev.chebvander(
-            np.clip(1 - 2 * x / top, -1, 1), 2 * n_steps - 1
-        ).T
+        mapped = np.clip(1 - 2 * x / top, -1, 1)
+        return np.asarray(np.polynomial.chebyshev.chebvander(mapped, 2 * n_steps - 1).T, float)
 
     moments = n * chebyshev(rule.nodes) @ rule.weights
     # Σ T_k T_l (λ) needs twice the degree. Fejér's kernel supplies that, and keeps it positive.

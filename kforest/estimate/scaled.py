@@ -9,9 +9,10 @@ from kforest._kernels.lanczos import SingleGraph, tridiagonalise
 from kforest._kernels.quadrature import radau_bracket
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
+from kforest.estimate.brackets import count_by_brackets
 from kforest.estimate.gauss import gauss_rule
 from kforest.estimate.job import Findings, Job
-from kforest.estimate.plain import count_by_brackets, count_everywhere
+from kforest.estimate.plain import count_everywhere
 from kforest.estimate.polynomials import capped_moments
 from kforest.estimate.probes import (
     ROUNDING,

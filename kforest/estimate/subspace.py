@@ -25,7 +25,7 @@ CHUNK = 32  # vectors that are filtered together
 
 
 def count_below_gap(job: Job, counts: Counts, rule: GaussRule) -> Counts | None:
-    """Settle the count in the lowest wide gap where the probes' noise leaves it open, if it pays."""
+    """Settle the count in the lowest wide gap that the probes' noise leaves open, if it pays."""
     operator, top, (lower, upper) = job.operator, rule.top, counts.band[1]
     widths = np.diff(radau_bracket(rule.alpha, rule.beta, counts.t), axis=0)[0]
     is_gap = job.n_positive * widths < SLIGHT

@@ -61,7 +61,8 @@ def forest_fits(operator: Operator, q: float, budget: float) -> bool:
     scale = 2 * float(operator.degrees.sum()) / budget * math.sqrt(2 / q)  # √(m t) must reach this
     # In a cluster, m is at least the least mass, and at least t over the largest diagonal entry.
     least_mass = float(operator.masses.min())
-    threshold = min(scale * scale / least_mass, scale * math.sqrt(operator.upper_edge / 2))
+    by_mass = scale * scale / least_mass if least_mass else math.inf
+    threshold = min(by_mass, scale * math.sqrt(operator.upper_edge / 2))
     return null_space_steps(operator, _clusters(operator, threshold)) <= q * budget / 2
 
 

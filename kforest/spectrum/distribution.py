@@ -137,9 +137,8 @@ class Distribution:
     def entropy(self) -> float:
         """The von Neumann entropy -Σ_j p_j log p_j, with p_j = λ_j / Σλ; 0 without edges."""
         points, weights = self._quadrature
-        positive = points > 0
-        p = points[positive] / (weights @ points)
-        return float(weights[positive] @ (p * -np.log(p)))
+        p = points / (weights @ points or 1)
+        return float(weights[p > 0] @ (p[p > 0] * -np.log(p[p > 0])))
 
     def distance(self, other: Distribution) -> float:
         """The Wasserstein-1 distance ∫ |F − G| dt between two distributions of eigenvalues.

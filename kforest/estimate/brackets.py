@@ -1,0 +1,117 @@
+"""From a Gauss rule to counts at every t, whole between gaps and with a step at each spike."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kforest._kernels.quadrature import radau_bracket
+from kforest._support.typing import FloatArray
+from kforest.estimate import costs
+from kforest.estimate.gauss import CONVERGED, LOCATED, SLIGHT, GaussRule
+from kforest.estimate.job import Job
+from kforest.estimate.probes import bracket_error, least_weight, noisy_band, variance_bound
+from kforest.reconstruction.counting import Counts, Z, monotone, simplest
+
+N_POINTS = 1536  # between the Ritz values: a band is wider by the count from one to the next
+APPROACH = 8.0 ** -np.arange(1, 6)  # of the gap: where a converged Ritz value's step is looked at
+OUTER = np.geomspace(0.005, 1, 24)  # of the way from an extreme Ritz value to the end of the range
+GHOST = 1e-7  # of an eigenvalue: a Ritz value of less weight may be a zero that rounding let in
+
+
+def count_by_brackets(job: Job, rule: GaussRule) -> Counts:
+    """Bracket the probes' count at each t by the Gauss-Radau rule with a node there."""
+    n, ritz, tiny = job.n_positive, rule.nodes, rule.rounding
+    t, steps = _points(job, rule)
+    bracket = n * radau_bracket(rule.alpha, rule.beta, t).clip(0, 1)
+    n_probes, middle = rule.n_probes, bracket.mean(axis=0)
+    band = noisy_band(bracket, n, n_probes)
+    # Ritz values lie within the spectrum, whatever their weight.
+    lowest = ritz[np.argmax(n * rule.weights > GHOST)]
+    band[:, 0] = np.maximum(band[:, 0], t > lowest + tiny / 2)
+    band[:, 1] = np.minimum(band[:, 1], n - (t < ritz[-1] - tiny / 2))
+    error = np.hypot(np.sqrt(variance_bound(middle, n) / n_probes), bracket_error(bracket, n))
+    q_min = costs.resolved_from(len(ritz)) * ritz[-1]
+    counts = Counts(t, middle, error, band, "Lanczos steps", q_min)
+    counts = _whole_between_gaps(counts, bracket, n, n_probes)
+    # λmax is at least the Rayleigh quotient of one node, and of one edge. Ritz values that fall far
+    # short of those come from signs that were all blind to a heavy edge.
+    if ritz[-1] + tiny < job.operator.upper_edge / 2:
+        least = max(job.operator.upper_edge / 2, 2 * job.operator.heaviest_coupling)
+        counts.band[:, 0] = counts.band[:, 0].clip(0, n - 1)
+        counts.band[:, 0, -1] = n
+        counts.band[:, 1] = np.minimum(counts.band[:, 1], n - (t < least))
+    return _with_steps(counts, steps, n, rule.rounding)
+
+
+def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
+    """Points that follow the brackets, none within rounding of a Ritz value; and places for steps.
+
+    Those are the Ritz values that rounding leaves meaningful, the heaviest first.
+    """
+    ritz, residuals, tiny = rule.nodes, rule.residuals, rule.rounding
+    ends = np.r_[0, ritz.clip(0), max(job.operator.upper_edge, ritz[-1]) + 2 * tiny]
+    gaps = np.diff(ends)
+    n_between = 2 * max(N_POINTS // (2 * len(ritz)), 2)
+    between = ends[:-1] + np.outer((np.arange(n_between) + 0.5) / n_between, gaps)
+    distance = np.maximum(gaps[:-1], gaps[1:])
+    is_near = (residuals < CONVERGED * distance) | (np.minimum(gaps[:-1], gaps[1:]) < tiny)
+    is_near[[0, -1]] = True
+    offsets = np.outer(APPROACH, distance[is_near]).clip(tiny)
+    offsets = np.vstack([offsets, np.full(offsets.shape[1], tiny)])
+    beyond = ends[1] * np.r_[OUTER, 1 - OUTER], ends[-2] + gaps[-1] * np.r_[OUTER, 1 - OUTER]
+    t = np.unique(
+        np.r_[between.ravel(), *(ritz[is_near] + offsets), *(ritz[is_near] - offsets), *beyond]
+    )
+    nearest = np.searchsorted(ends, t).clip(1, len(ends) - 1)
+    is_clear = np.minimum(t - ends[nearest - 1], abs(ends[nearest] - t)) > 0.99 * tiny
+    unit = job.operator.unit
+    heaviest_first = ritz[np.argsort(-rule.weights)]
+    steps = simplest(unit * heaviest_first[tiny < LOCATED * heaviest_first], unit * tiny) / unit
+    return t[is_clear & (t > 2 * tiny) | (t == t[-1])], steps
+
+
+def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, n_probes: int) -> Counts:
+    """Between two gaps lies a whole number of eigenvalues, which a small noise cannot hide.
+
+    So a cluster that is resolved into its members is counted better than it would be at once.
+    """
+    none = min(SLIGHT, float(least_weight(n_probes, Z[0, 0, 0])))
+    gaps = np.flatnonzero(bracket[1] - bracket[0] < none)
+    if not len(gaps):
+        return counts
+    seen = np.diff(counts.estimate[gaps], prepend=0, append=n)
+    # Many groups are bounded at once, and so each with one more standard error.
+    groups = noisy_band(seen + np.c_[[-none, none]], n, n_probes, Z + 1)
+    groups = np.stack([np.ceil(groups[:, 0]), np.floor(groups[:, 1])], axis=1).clip(0)
+    groups[:, :, seen < none] = 0
+    groups.sort(axis=1)
+    from_below = np.cumsum(groups, axis=2)[:, :, :-1]
+    from_above = n - np.cumsum(groups[:, ::-1, ::-1], axis=2)[:, :, -2::-1]
+    band = counts.band.copy()
+    for other in from_below, from_above:
+        band[:, 0, gaps] = np.maximum(band[:, 0, gaps], other[:, 0])
+        band[:, 1, gaps] = np.minimum(band[:, 1, gaps], other[:, 1])
+
+    correction = np.round(seen).clip(*groups[0]) - seen
+    correction[np.argmax(seen)] -= correction.sum()
+    shift = np.interp(
+        counts.estimate, np.r_[0, counts.estimate[gaps], n], np.r_[0, correction].cumsum()
+    )
+    return replace(counts, estimate=counts.estimate + shift, band=band)
+
+
+def _with_steps(counts: Counts, eigenvalues: FloatArray, n: int, tiny: float) -> Counts:
+    """Put all of a cell's count at the eigenvalue in it, if the cell is as narrow as rounding."""
+    counts = replace(counts, band=monotone(counts.band, n))
+    cells, first = np.unique(np.searchsorted(counts.t, eigenvalues), return_index=True)
+    is_narrow = np.diff(counts.t, prepend=-1, append=2)[cells] < 8 * tiny
+    cells, at = cells[is_narrow], eigenvalues[first][is_narrow]
+    position, sides = np.repeat(cells, 2), np.c_[cells - 1, cells].ravel()
+    t = np.c_[np.nextafter(at, 0), at].ravel()
+    return replace(
+        counts,
+        t=np.insert(counts.t, position, t),
+        estimate=np.insert(counts.estimate, position, counts.estimate[sides]),
+        error=np.insert(counts.error, position, counts.error[sides]),
+        band=np.insert(counts.band, position, counts.band_at(t, n), axis=2),
+    )
