@@ -54,7 +54,7 @@ cdef class Stacks:
         return 0
 
     cdef void set_q(self, double q) noexcept nogil:
-        cdef double chance = 1.001 / (1 + self.graph.least_diagonal / q) + 1e-15  # past any rounding
+        cdef double chance = 1.001 / (1 + self.graph.least_diagonal / q) + 1e-15  # past rounding
         self.highest_stop = <uint64_t> ldexp(chance, 64) if chance < 1 else UINT64_MAX
         self.q = q
 

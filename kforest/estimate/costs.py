@@ -90,6 +90,7 @@ def as_forests(n_bytes: float, n_nodes: int) -> int:
 
 NEAR_ENTRY, NEAR_LANE = 0.4 * NS, 0.35 * NS  # for a neighbour, and a node's lane, in OWN_CACHE
 FAR_ENTRY, FAR_LANE = 0.8 * NS, 0.7 * NS  # and beyond it
+STREAMED_LANE = 1.1 * NS  # where the vectors come from main memory
 MISSED_BYTE = 0.1 * NS  # more, for a neighbour that lies outside SHARED_CACHE
 START_STEPS = 4  # what drawing the probes costs
 QUADRATURE_STEP = 60 * NS  # for the bracket of one scaled probe
@@ -112,18 +113,22 @@ def precision(effort: float) -> float:
 
 def lanczos_step(operator: Operator, n_lanes: int) -> float:
     """A lone lane is no quicker than a few, unless those miss the cache."""
-    (offsets, neighbours, _), n_bytes, width = (
-        operator.couplings,
-        4 * n_lanes,
-        max(n_lanes, FEW_LANES),
-    )
-    is_near = 4 * width * operator.n_nodes <= OWN_CACHE
-    entry, lane = (NEAR_ENTRY, NEAR_LANE) if is_near else (FAR_ENTRY, FAR_LANE)
-    if n_bytes * operator.n_nodes > SHARED_CACHE:
-        some = np.linspace(0, len(neighbours) - 1, 257).astype(np.int64)
-        reach = n_bytes * abs(neighbours[some] - np.searchsorted(offsets, some))
-        entry += float(np.mean(4 * reach > SHARED_CACHE)) * MISSED_BYTE * n_bytes
-    return len(neighbours) * entry + operator.n_nodes * width * lane
+    width = max(n_lanes, FEW_LANES)
+    n_bytes = 4 * width * operator.n_nodes
+    entry, lane = (NEAR_ENTRY, NEAR_LANE) if n_bytes <= OWN_CACHE else (FAR_ENTRY, FAR_LANE)
+    entry += MISSED_BYTE * 4 * n_lanes * _missed(operator, 4 * n_lanes)
+    lane = STREAMED_LANE if n_bytes > 3 * SHARED_CACHE else lane
+    return 2 * operator.n_edges * entry + operator.n_nodes * width * lane
+
+
+def _missed(operator: Operator, node_bytes: int) -> float:
+    """The share of neighbours that lie too far off to be cached, from an even sample of entries."""
+    if node_bytes * operator.n_nodes <= SHARED_CACHE:
+        return 0
+    offsets, neighbours, _ = operator.couplings
+    some = np.linspace(0, len(neighbours) - 1, 257).astype(np.int64)
+    reach = node_bytes * abs(neighbours[some] - np.searchsorted(offsets, some))
+    return float(np.mean(4 * reach > SHARED_CACHE))
 
 
 def resolved_from(n_steps: float) -> float:
@@ -293,6 +298,7 @@ def condensed_entries(operator: Operator, threshold: float, allowed: float) -> f
 
 POPPED = 2.5  # a popped arrow is drawn out of turn, and its loop is weighed
 UNCACHED_EDGE, CACHED_EDGES = 1 / 12, 2e5  # long rows spread the arrows over more memory
+MISSED_STEP = 2  # more, for a step to a node that is not cached
 MAX_FORESTS = 1536  # for each unit of effort; the fit gains nothing from more
 FEW_FORESTS = 12  # a lower q is not worth its longer walks if it leaves room for fewer ...
 FREE_STEPS = 8  # ... unless those take fewer steps than this for each node
@@ -307,4 +313,5 @@ MOMENT_SAMPLES, MOMENT_NODES, MIN_MOMENT_SAMPLES = 400, 2e6, 8  # the talk's; fe
 
 def forest(operator: Operator, n_popped: float) -> float:
     uncached = max(operator.n_edges - CACHED_EDGES, 0)
-    return operator.n_nodes + UNCACHED_EDGE * uncached + POPPED * n_popped
+    steps = operator.n_nodes + UNCACHED_EDGE * uncached + POPPED * n_popped
+    return steps * (1 + MISSED_STEP * _missed(operator, FOREST_BYTES))
