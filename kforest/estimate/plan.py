@@ -31,12 +31,11 @@ MAX_EFFORT = 10_000
 # need of a low q, so those up to this size are sampled apart from the rest.
 SMALL_COMPONENT = 64
 
-LEAST_EIGENVALUE = (
-    1e5 * LEAST_DIAGONAL
-)  # scaling may have raised smaller ones, so they stay unresolved
-DENSE_DIGITS = (
-    1e5  # times what a dense solver cannot resolve: from there it has seven digits or more
-)
+LEAST_EIGENVALUE = 1e5 * LEAST_DIAGONAL  # scaling may have raised smaller ones
+DENSE_DIGITS = 1e5  # times what a dense solver cannot resolve; from there it has seven digits
+
+# The talk's settings: the moments, the values of q, and the mean eigenvalue over the least q.
+ORDER, N_VALUES, BELOW_MEAN = 4, 32, 100
 
 
 def estimate_spectrum(
@@ -123,6 +122,7 @@ def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     return _assembled(job, found, known, known_by)
 
 
+@one_blas_thread()
 def _with_low_end(dense: Spectrum, job: Job, chosen: BoolArray) -> Spectrum:
     """Count the eigenvalues of a stiff graph that a dense solver's rounding has swamped."""
     high, values = DENSE_DIGITS * dense.q_min, np.repeat(dense.atoms, dense.multiplicities)
@@ -131,9 +131,9 @@ def _with_low_end(dense: Spectrum, job: Job, chosen: BoolArray) -> Spectrum:
     job = _scaled(job, part, costs.budget(part, max(job.effort, 1)))
     job = replace(job, high=max(high / job.operator.unit, 2 * job.low))
     found = Findings(dense.n_nodes - len(known))
-    return (
-        _assembled(job, found, known, dense.measurements) if by_elimination(job, found) else dense
-    )
+    if not by_elimination(job, found):
+        return dense
+    return _assembled(job, found, known, dense.measurements)
 
 
 def _scaled(job: Job, operator: Operator, budget: float) -> Job:
@@ -156,15 +156,17 @@ def _assembled(job: Job, found: Findings, known: FloatArray, known_by: str) -> S
 
 
 def _from_roots(job: Job) -> Spectrum:
-    """The talk's method: four moments at 32 values of q."""
+    """The talk's method: moments on a grid of q, and maximum entropy at each."""
     operator, zeros = job.operator, np.zeros(job.operator.n_zero)
     if operator.n_edges == 0:
         return replace(Spectrum.from_eigenvalues(zeros), measurements="components")
     at_unit_effort = min(costs.MOMENT_SAMPLES, costs.MOMENT_NODES / operator.size)
     n_samples = max(round(job.effort * at_unit_effort), costs.MIN_MOMENT_SAMPLES)
-    q_min = checked_q(operator, job.q_min or operator.mean_eigenvalue / 100, 4 * n_samples)
-    q = np.geomspace(q_min, max(operator.upper_edge, q_min), 32, endpoint=False)
-    moments = sample_moments(operator, q, 4, n_samples, job.rng, job.workers)
+    q_min = checked_q(
+        operator, job.q_min or operator.mean_eigenvalue / BELOW_MEAN, ORDER * n_samples
+    )
+    q = np.geomspace(q_min, max(operator.upper_edge, q_min), N_VALUES, endpoint=False)
+    moments = sample_moments(operator, q, ORDER, n_samples, job.rng, job.workers)
     return _spectrum(zeros, counts_from_moments(moments, len(zeros)))
 
 

@@ -18,6 +18,8 @@ OUTWARD = np.array([[-1.0], [1.0]])
 
 Ends: TypeAlias = tuple[float, float]
 
+INTERPOLATION = 1 / 8  # of the count between two points: the error of a line through them
+SURE = 0.01  # the error that an exact count is weighed by
 SUSPECT = 1.5  # a part that is wrong at t is not believed within this factor of t
 DISCOUNT = 10  # of the error of counts that a model has also fitted
 CLOSE = 1.1  # the ratio of the bounds on an eigenvalue that counts as found
@@ -125,10 +127,9 @@ def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends
         own = np.where(is_doubted, own[1], own)
         met = np.stack([np.maximum(band, own)[:, 0], np.minimum(band, own)[:, 1]], axis=1)
         band = np.where(~is_wrong & (met[:, :1] <= met[:, 1:]), met, band)
-        # Between its own points a part interpolates, which errs by a fraction of the step.
         cell = np.searchsorted(part.t, t)
         step = np.diff(part.estimate, prepend=-n, append=2 * n)[cell]
-        error = np.interp(t, part.t, part.error) + step * ~np.isin(t, part.t) / 8 + 0.01
+        error = np.interp(t, part.t, part.error) + INTERPOLATION * step * ~np.isin(t, part.t) + SURE
         error[is_wrong] = n
         total += np.interp(t, part.t, part.estimate) / error**2
         precision += 1 / error**2
