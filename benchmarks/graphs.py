@@ -30,7 +30,7 @@ def canonical(adjacency: Any) -> sp.csr_array:
 
 
 def laplacian(adjacency: sp.csr_array) -> sp.csr_array:
-    return sp.csr_array(sp.diags_array(adjacency.sum(axis=1)) - adjacency)
+    return sp.csr_array(sp.diags_array(adjacency.sum(axis=1, dtype=float)) - adjacency)
 
 
 def edges(adjacency: sp.csr_array) -> np.ndarray:

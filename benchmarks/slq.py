@@ -11,7 +11,8 @@ from benchmarks.harness import Row, Settings, duration, print_table, size
 from benchmarks.krylov import Chebyshev, Checkpoint, Lanczos, Method, checkpoints
 
 GOOD_ENOUGH = Errors(bulk=0.001, low=0.01)  # a rival never has to do better than this
-MAX_STEPS = 1000
+MAX_STEPS = 2000
+PATIENCE = 5  # times kforest's time: after that a rival is given up, to keep the run short
 RIVALS = {"SLQ": Lanczos, "KPM": Chebyshev}
 
 
@@ -32,7 +33,8 @@ def rows(settings: Settings) -> Iterator[Row]:
         judge = Judge(catalogue[name]())
         seconds, errors, _ = judge.trial()
         row = {"graph": name, **size(judge.adjacency), **errors.cells(), "time": duration(seconds)}
-        goal, time_limit = np.maximum(errors, GOOD_ENOUGH), settings.pick(20, quick=1) * seconds
+        goal = np.maximum(errors, GOOD_ENOUGH)
+        time_limit = settings.pick(PATIENCE, quick=1) * seconds
         for rival, method in RIVALS.items():
             point, matched = race(method, judge, goal, time_limit)
             ratios[rival].append(point.seconds / seconds)

@@ -21,7 +21,7 @@ MAX_DENSE = 5000
 FLOOR = 1e-4  # smaller errors, exact results among them, are drawn here
 
 EFFORTS = {
-    "auto": 4.0 ** np.arange(-2, 4),
+    "auto": 4.0 ** np.arange(-3, 4),
     "loops": 4.0 ** np.arange(-2, 4),
     "roots": 4.0 ** np.arange(-1, 2),
 }
@@ -35,7 +35,7 @@ Points = list[tuple[float, float, float]]  # seconds, bulk error, low error
 
 
 def run(settings: Settings) -> None:
-    time_limit = settings.pick(1.5, quick=0.1)
+    time_limit = settings.pick(3, quick=0.1)
     large = graphs.large(settings.quick)
     catalogue = {"mesh": graphs.SMALL["mesh"]} | {
         name: large[name] for name in ("torus", "internet", "dense")

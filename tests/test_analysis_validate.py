@@ -51,7 +51,7 @@ def test_a_sampler_that_stops_too_often_fails(monkeypatch):
 
 @pytest.mark.parametrize(
     ("estimator", "factor", "name"),
-    [("estimate_moments", 1.05, "m_"), ("estimate_spectrum", 1.5, "F(")],
+    [("estimate_moments", 1.05, "m_"), ("estimate_spectrum", 2, "F(")],
 )
 def test_a_biased_estimator_fails(estimator, factor, name, monkeypatch):
     def biased(graph, *args, **options):

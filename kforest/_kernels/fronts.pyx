@@ -58,7 +58,8 @@ def elimination_tree(CompiledGraph graph, const int32_t[::1] order, double limit
                 rank[k], mark[above] = mark[above] - 1, mark[above] - size[k]
             mark[k] = rank[k] - (size[widest[k]] if widest[k] >= 0 else 0)
     result = np.empty((3, n), np.int32)
-    for row, values in zip(result, (order, np.append(arrays[2], -1)[arrays[0]], arrays[1])):
+    parent_ranks = np.append(arrays[2], np.int32(-1))[arrays[0]]
+    for row, values in zip(result, (order, parent_ranks, arrays[1])):
         row[arrays[2]] = values
     return tuple(result)
 

@@ -141,9 +141,9 @@ class Distribution:
         return float(weights[p > 0] @ (p[p > 0] * -np.log(p[p > 0])))
 
     def distance(self, other: Distribution) -> float:
-        """The Wasserstein-1 distance ∫ |F − G| dt between two distributions of eigenvalues.
+        """The Wasserstein-1 distance ``∫ |F − G| dt`` between two distributions of eigenvalues.
 
-        For graphs of one size, it is the mean of |λ_j − μ_j| over the ranks.
+        For graphs of one size, it is the mean of ``|λ_j − μ_j|`` over the ranks.
         """
         if not isinstance(other, Distribution):
             raise TypeError(f"other must be a Spectrum, not {type(other).__name__}")
