@@ -34,7 +34,7 @@ def rows(names: list[str]) -> Iterator[Row]:
             "time": duration(default.seconds),
             **default.errors.cells(),
             "coverage": f"{coverage:.0%}",
-            "width": f"{width:.4f}",
+            "width": f"{width:.3f}",
             **loops.errors.cells("loops, "),
         }
     default, loops = np.median(all_errors, axis=0)

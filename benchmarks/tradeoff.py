@@ -35,7 +35,7 @@ Points = list[tuple[float, float, float]]  # seconds, bulk error, low error
 
 
 def run(settings: Settings) -> None:
-    time_limit = settings.pick(3, quick=0.1)
+    time_limit = settings.pick(1.5, quick=0.1)
     large = graphs.large(settings.quick)
     catalogue = {"mesh": graphs.SMALL["mesh"]} | {
         name: large[name] for name in ("torus", "internet", "dense")
