@@ -68,6 +68,11 @@ def elimination_limits(allowed: float) -> tuple[float, float]:
     return operations, min(ORDERING_SHARE * allowed, LONGEST_ORDERING) / ORDERING_ENTRY
 
 
+def max_bytes(effort: float) -> float:
+    """The most memory for one thread's fronts, or for a block of filtered vectors."""
+    return FRONT_BYTES * max(effort, 1)
+
+
 def front_bytes(fronts: Fronts) -> int:
     return 8 * LANES * fronts.n_work
 
@@ -109,6 +114,11 @@ MAX_STEPS = 256  # beyond which the probes' noise is most of the error
 def precision(effort: float) -> float:
     """More effort goes in equal parts to more steps, more shifts and more probes for each."""
     return float(np.cbrt(effort))
+
+
+def lanczos_held(n_lanes: int) -> int:
+    """The memory of a block's two vectors of single-precision lanes, in forests."""
+    return as_forests(8 * n_lanes - 1, 1)
 
 
 def lanczos_step(operator: Operator, n_lanes: int) -> float:
@@ -269,7 +279,7 @@ def is_worth_filtering(
 ) -> bool:
     step = FILTERED_ENTRY * 2 * operator.n_edges + FILTERED_NODE * operator.n_nodes
     work = width * (degree * step + GRAM * width * operator.n_nodes)
-    fits = 8 * width * operator.n_nodes <= FRONT_BYTES * max(effort, 1)
+    fits = 8 * width * operator.n_nodes <= max_bytes(effort)
     return work <= FILTER_SHARE * allowed and fits and 2 * width < operator.size
 
 

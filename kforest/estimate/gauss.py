@@ -67,9 +67,10 @@ def gauss_rule(job: Job, operator: Operator, run: costs.PlainRun) -> GaussRule:
     from scipy.linalg import eigh_tridiagonal
 
     sample = partial(_steps, n_lanes=run.n_lanes, n_steps=run.n_steps)
-    held, steps = costs.as_forests(8 * run.n_lanes - 1, 1), run.cost / run.n_blocks / costs.STEP
-    start = partial(start_sampling, n_samples=run.n_blocks, steps_each=steps, held=held)
-    columns = np.hstack(start(sample, operator.single_precision, job.rng, job.workers)())
+    held, steps = costs.lanczos_held(run.n_lanes), run.cost / run.n_blocks / costs.STEP
+    matrix = operator.single_precision
+    finish = start_sampling(sample, matrix, job.rng, job.workers, run.n_blocks, steps, held=held)
+    columns = np.hstack(finish())
     lengths, alphas, betas = columns[0], *np.split(columns[1:], 2)
     alpha, beta = pool(alphas, betas, lengths / lengths.sum())
     size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1

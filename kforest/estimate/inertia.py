@@ -30,7 +30,7 @@ def by_elimination(job: Job, found: Findings) -> bool:
     if fronts is None or costs.n_exact_counts(fronts, job.budget, job.effort) < costs.MIN_COUNTS:
         return False
     n_bytes = costs.front_bytes(fronts)
-    if n_bytes > costs.FRONT_BYTES * max(job.effort, 1) or not has_memory(n_bytes):
+    if n_bytes > costs.max_bytes(job.effort) or not has_memory(n_bytes):
         return False
     if (counted := count_exactly(job, fronts)) is None:
         return False

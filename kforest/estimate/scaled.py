@@ -122,7 +122,7 @@ def _brackets(job: Job, run: costs.ScaledRun, lanes: FloatArray) -> tuple[FloatA
         for key, block in zip(draw_keys(job.rng, n_blocks), np.hsplit(lanes, n_blocks), strict=True)
     ]
     steps = n_blocks * run.cost(costs.SCALED_STEPS[1]) / costs.STEP
-    held = costs.as_forests(8 * run.n_lanes - 1, 1)
+    held = costs.lanczos_held(run.n_lanes)
     results = list(job.workers.run(matrix, tasks, n_blocks, steps, forests_held=held))
     return np.vstack([found for found, _ in results]), sum(run.cost(taken) for _, taken in results)
 
