@@ -1,16 +1,10 @@
-from typing import SupportsIndex, final
+from typing import SupportsIndex
 
-from kforest._kernels.graph import CompiledGraph
-from kforest._support.typing import FloatArray, NodeArray
+from kforest._kernels.single import SingleGraph
+from kforest._support.typing import FloatArray
 
 FEW_LANES: int
 MANY_LANES: int
-
-@final
-class SingleGraph:
-    n_nodes: int
-    def __init__(self, graph: CompiledGraph, components: NodeArray) -> None: ...
-    def prepare_radii(self) -> None: ...
 
 def tridiagonalise(
     graph: SingleGraph,

@@ -8,129 +8,38 @@ the lanes step on A itself.
 
 import numpy as np
 
-cimport cython
-from libc.math cimport INFINITY, fabsf, sqrt, sqrtf
-from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memset
+from kforest._support.threads import in_parts, part_size
 
-from .graph cimport CompiledGraph, inverse_mass
+cimport cython
+from libc.math cimport INFINITY, fabs, fabsf, sqrt, sqrtf
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
 from .interrupt cimport poll_between
-from .intrinsics cimport cache_aligned, float1, float4, float16, vectorised
+from .intrinsics cimport cache_aligned, float1, float4, float16, prefetch, vectorised
+from .single cimport ROWS, SingleGraph
 from .splitmix cimport splitmix
 
 cpdef enum:
-    FEW_LANES = 4    # for vectors that outgrow the cache; a single lane is also allowed
+    FEW_LANES = 4    # for vectors that outgrow the cache; a single plain lane is also allowed
     MANY_LANES = 16  # a cache line
 
 cdef enum:
-    ROWS = 1024  # in one call of a pass
-    RUN = 16     # rows whose products are summed in single precision; more would shift the nodes
+    RUN = 16     # products that are summed in single precision; more would shift the nodes
+    AHEAD = 512  # entries, by which requests to memory lead their use
 
-cdef float NEGLIGIBLE = 1e-18  # a smaller entry changes nothing, and its square could be denormal
+cdef float NEGLIGIBLE = 1e-18  # a squared norm
 cdef float LEAST_SCALE = 1 / 64.0  # times t, added to S⁻²
-cdef double RADIUS = 2.5  # the brackets on real networks are narrowest between 2 and 4
 cdef float HALF = 0.5, QUARTER = 0.25
+cdef double MAX_LEAK = 1e3  # times rounding: its square is still negligible
 
 ctypedef fused Lanes:
     float1
     float4
     float16
 
-
-# Equal weights are never read, so the vectors carry the masses: they are M^(−1/2) times those of A.
-# With unequal weights, `entries` carries the masses, and those here are 1.
-cdef packed struct Node:  # all 0 where a node is inactive
-    float diagonal
-    float mass, inverse_mass
-    float radius       # r(x)
-    float null         # its entry in its component's unit eigenvector for 0
-    int32_t component  # counted among the active ones
-
-
-@cython.final
-cdef class SingleGraph:
-    """An operator whose spectrum lies in [0, 1], rounded to single precision."""
-
-    cdef CompiledGraph graph
-    cdef readonly int32_t n_nodes
-    cdef int32_t n_components
-    cdef double mean_positive  # of the eigenvalues
-    cdef bint has_radii
-    cdef Node[::1] nodes
-    cdef float[::1] entries
-    cdef tuple arguments
-
-    def __init__(self, CompiledGraph graph, const int32_t[::1] components):
-        self.arguments = graph, np.asarray(components)
-        self.graph, self.n_nodes = graph, graph.n_nodes
-        self.n_components = np.max(components) + 1
-        n_positive = np.count_nonzero(graph.diagonal) - self.n_components
-        self.mean_positive = np.sum(graph.diagonal) / n_positive
-        self.nodes = np.zeros(graph.n_nodes, "f4, f4, f4, f4, f4, i4")
-        self.entries = np.ones(graph.weights.shape[0] + 1, np.float32)
-        cdef double[::1] totals = np.zeros(self.n_components), roots = np.zeros(graph.n_nodes)
-        cdef double value, unit = np.max(graph.degrees)
-        cdef int64_t x, entry
-        cdef Node* node
-        with nogil:
-            for x in range(graph.n_nodes):
-                if graph.diagonal[x] > 0:
-                    roots[x] = sqrt(inverse_mass(graph, x))
-                    totals[components[x]] += graph.degrees[x] / unit / graph.diagonal[x]
-            for x in range(graph.n_nodes):
-                if graph.diagonal[x] == 0:
-                    continue
-                node = &self.nodes[x]
-                for entry in range(graph.offsets[x], graph.offsets[x + 1] if graph.weighted else 0):
-                    value = graph.weights[entry] * roots[x] * roots[graph.neighbours[entry]]
-                    self.entries[entry] = value if value > NEGLIGIBLE else 0
-                node.diagonal = max(graph.diagonal[x], NEGLIGIBLE)
-                node.inverse_mass = 1 if graph.weighted else graph.common_weight * roots[x] ** 2
-                node.mass, node.component = 1 / node.inverse_mass, components[x]
-                value = graph.degrees[x] / unit / graph.diagonal[x] / totals[components[x]]
-                node.null = max(sqrt(value * node.inverse_mass), NEGLIGIBLE)
-                poll_between(graph.offsets[x], graph.offsets[x + 1])
-
-    def prepare_radii(self):
-        """Work out r(x) = c Σ A(x, y)² / (2 |A(x, x) − A(y, y)| + ρ(y)), with ρ(y)² = Σ A(y, z)².
-
-        As in second-order perturbation theory, that is about how far the neighbours of x spread its
-        eigenvalue: c ρ(x) among equals, and next to nothing for a leaf at a hub.
-        """
-        if self.has_radii:
-            return
-        cdef CompiledGraph graph = self.graph
-        cdef double[::1] norms = np.zeros(graph.n_nodes)
-        cdef double total, gap
-        cdef int64_t x, y, entry
-        with nogil:
-            for x in range(graph.n_nodes):
-                total = 0
-                for entry in range(graph.offsets[x], self.row_end(x)):
-                    total += self.squared(x, entry)
-                norms[x] = sqrt(total) + NEGLIGIBLE
-            for x in range(graph.n_nodes):
-                total = 0
-                for entry in range(graph.offsets[x], self.row_end(x)):
-                    y = graph.neighbours[entry]
-                    gap = fabsf(self.nodes[x].diagonal - self.nodes[y].diagonal)
-                    total += self.squared(x, entry) / (2 * gap + norms[y])
-                self.nodes[x].radius = RADIUS * total
-                poll_between(graph.offsets[x], graph.offsets[x + 1])
-        self.has_radii = True
-
-    cdef inline double squared(self, int64_t x, int64_t entry) noexcept nogil:
-        if self.graph.weighted:
-            return <double> self.entries[entry] * self.entries[entry]
-        cdef int32_t y = self.graph.neighbours[entry]
-        return <double> self.nodes[x].inverse_mass * self.nodes[y].inverse_mass
-
-    cdef inline int64_t row_end(self, int64_t x) noexcept nogil:
-        """An inactive node's row counts as empty."""
-        return self.graph.offsets[x + 1] if self.nodes[x].mass else 0
-
-    def __reduce__(self):
-        return SingleGraph, self.arguments
+ctypedef fused PerRow:  # beside `Lanes`: one row's number, or those of the 16 rows of a single lane
+    float1
+    float16
 
 
 def tridiagonalise(
@@ -138,29 +47,25 @@ def tridiagonalise(
 ):
     """Return α and β, each as [step, lane], and each probe's squared length.
 
-    The zero eigenvalues are left out: they are lifted above the shift, or else into the spectrum,
-    where plain probes start orthogonal to them. A lane's β is 0 once it is exhausted. With
-    `tolerances`, the steps end when each lane's bracket at 0 is that narrow, in eigenvalues.
+    The zero eigenvalues are left out: they are lifted above the shift, or else projected out. A
+    lane's β is 0 once it is exhausted. With `tolerances`, the steps end when each lane's bracket at
+    0 is that narrow, in eigenvalues.
     """
     cdef _Recurrence state = _Recurrence(graph, key, n_lanes, shifts)
     result, lengths = np.zeros((2, n_steps, n_lanes)), np.array(state.norm)[:n_lanes] ** 2
     cdef double[:, ::1] alpha = result[0], beta = result[1]
     # A bracket's width is the Christoffel function 1 / Σ p_k(0)², of the orthonormal polynomials.
     cdef double[::1] goal = np.ones(n_lanes) if tolerances is None else lengths / tolerances
-    cdef double[::1] total = np.ones(n_lanes), newest = np.ones(n_lanes), older = np.zeros(n_lanes)
+    cdef double[::1] total = np.ones(n_lanes)
     cdef int lane, step = 0, n_open = n_lanes
-    cdef bint has_goal = tolerances is not None
-    cdef double following
     with nogil:
         while step < n_steps and n_open:
             state.advance()
             n_open = 0
             for lane in range(n_lanes):
                 alpha[step, lane], beta[step, lane] = state.alpha[lane], state.norm[lane]
-                if has_goal and state.norm[lane] > 0 and total[lane] <= goal[lane]:
-                    following = -(state.alpha[lane] * newest[lane] + older[lane]) / state.norm[lane]
-                    newest[lane], older[lane] = following, state.norm[lane] * newest[lane]
-                    total[lane] += following * following
+                if state.is_scaled and total[lane] <= goal[lane]:
+                    total[lane] += state.at_zero[lane] ** 2
                 n_open += state.norm[lane] > 0 and total[lane] <= goal[lane]
             step += 1
     return result[0, :step], result[1, :step], lengths
@@ -168,9 +73,11 @@ def tridiagonalise(
 
 cdef enum Pass:
     DRAW           # current = random signs
-    PROJECT        # other = the part of current along the null vectors
-    APPLY          # other = keep × the operator on current − drop × other
+    SCALE_NULL     # current = S² times the null vectors
     ORTHOGONALISE  # current −= drop × other
+    OVERLAP        # nothing but the overlaps, which all of the above may take too
+    PROJECT        # current −= its part along the null vectors
+    APPLY          # other = keep × the operator on current − drop × other
 
 
 @cython.final
@@ -184,173 +91,318 @@ cdef class _Recurrence:
     cdef float[::1] memory
     cdef float* current
     cdef float* other
-    cdef double[:, ::1] overlaps  # of `current` with each null vector
-    cdef double[:, ::1] lifts     # where each zero is moved to
+    cdef Pass kind                        # of the pass that is running
+    cdef int64_t part_size
+    cdef int n_projections                # that are due, one in each step
+    cdef double[:, ::1] products          # [part, lane]: the inner product that a pass sums
+    cdef double[:, :, ::1] overlaps       # [part, component, lane]: of `current` and a null vector
+    cdef double[:, ::1] lifts             # [component, lane]: where its zero moves to, or else −1
+    cdef float[:, ::1] along_null         # `lifts` times the overlaps
     cdef float shift[MANY_LANES]
-    cdef float keep[MANY_LANES]
+    cdef float keep[MANY_LANES]           # this and `drop` repeat, to fill 16 lanes
     cdef float drop[MANY_LANES]
-    cdef double product[MANY_LANES]  # the inner product that the last pass summed
+    cdef double product[MANY_LANES]
     cdef double alpha[MANY_LANES]
     cdef double norm[MANY_LANES]
     cdef double other_norm[MANY_LANES]
+    cdef double at_zero[MANY_LANES]       # p_k(0), which is 1 again after a projection
+    cdef double older_at_zero[MANY_LANES]
 
     def __init__(self, SingleGraph matrix, uint64_t key, int n_lanes, shifts):
-        cdef int64_t lane, size = matrix.n_nodes * <int64_t> n_lanes
+        cdef int64_t lane, n = matrix.n_nodes, size = matrix.diagonal.shape[0] * n_lanes
         self.matrix, self.key, self.n_lanes = matrix, key, n_lanes
         self.is_scaled = shifts is not None
-        if self.is_scaled:
-            matrix.prepare_radii()
         self.memory = np.zeros(2 * size + MANY_LANES, np.float32)
         self.current = <float*> cache_aligned(&self.memory[0])
         self.other = self.current + size
-        self.overlaps, self.lifts = np.zeros((2, matrix.n_components, n_lanes))
+        rows = max(part_size(n, matrix.graph.neighbours.shape[0]), RUN * matrix.n_components)
+        self.part_size = (rows + ROWS - 1) // ROWS * ROWS
+        n_parts = (n + self.part_size - 1) // self.part_size
+        self.products = np.zeros((n_parts, MANY_LANES))
+        self.overlaps = np.zeros((n_parts, matrix.n_components, n_lanes))
+        self.lifts = np.full((matrix.n_components, n_lanes), 1.0 if self.is_scaled else -1.0)
+        self.along_null = np.zeros_like(self.lifts, np.float32)
         for lane in range(n_lanes):
             self.shift[lane] = shifts[lane] if self.is_scaled else 0
-            self.drop[lane], self.other_norm[lane] = 1, INFINITY
-        with nogil:
-            self.sweep(DRAW)
+            self.other_norm[lane], self.at_zero[lane] = INFINITY, 1
         if self.is_scaled:  # a lift of this size adds a term of norm about 1 to S (A − t) S
-            self.lifts = shifts + 1 / np.maximum(self.overlaps, NEGLIGIBLE)
-        else:
-            self.lifts[:, :] = matrix.mean_positive
+            matrix.prepare_radii()
+            with nogil:
+                self.sweep(SCALE_NULL)
+            self.lifts = shifts + 1 / np.maximum(self.along_null, NEGLIGIBLE, dtype=float)
+        self.n_projections = not self.is_scaled
         with nogil:
-            self.orthogonalise()
-            if not self.is_scaled:
-                self.sweep(PROJECT)
-                self.orthogonalise()
+            self.finish(DRAW)
 
     cdef int advance(self) except -1 nogil:
         """Take one step. Its β is the new `norm`."""
-        cdef int lane
-        for lane in range(self.n_lanes):
-            self.keep[lane] = 1 / self.norm[lane] if self.norm[lane] else 0
-            self.drop[lane] = self.norm[lane] / self.other_norm[lane] if self.norm[lane] else 0
+        cdef int i, lane
+        cdef double following, leak = 0
+        for i in range(MANY_LANES):
+            lane = i % self.n_lanes
+            self.keep[i] = 1 / self.norm[lane] if self.norm[lane] else 0
+            self.drop[i] = self.norm[lane] / self.other_norm[lane] if self.norm[lane] else 0
         self.sweep(APPLY)
-        for lane in range(self.n_lanes):
+        for i in range(MANY_LANES):
+            lane = i % self.n_lanes
             self.alpha[lane] = self.product[lane] * self.keep[lane]
-            self.drop[lane] = self.alpha[lane] * self.keep[lane]
+            self.drop[i] = self.alpha[lane] * self.keep[lane]
             self.other_norm[lane] = self.norm[lane]
         self.current, self.other = self.other, self.current
-        return self.orthogonalise()
+        self.finish(ORTHOGONALISE)
+        for lane in range(self.n_lanes):
+            following = -(self.alpha[lane] * self.at_zero[lane] + self.older_at_zero[lane])
+            self.older_at_zero[lane] = self.norm[lane] * self.at_zero[lane]
+            self.at_zero[lane] = following / self.norm[lane] if self.norm[lane] else 0
+            leak = max(leak, fabs(self.at_zero[lane]))
+        # What rounding leaves along a null vector grows as p_k(0). Two projections in a row remove
+        # it: the selective orthogonalisation of Parlett and Scott (1979).
+        if leak > MAX_LEAK and not self.is_scaled:
+            for lane in range(self.n_lanes):
+                self.at_zero[lane], self.older_at_zero[lane] = 1, 0
+            self.n_projections = 2
+            self.finish(OVERLAP)
+        return 0
 
-    cdef int orthogonalise(self) except -1 nogil:
+    cdef int finish(self, Pass kind) except -1 nogil:
+        """Make a pass, then a projection if one is due, and take the norm."""
         cdef int lane
-        self.overlaps[:, :] = 0
-        self.sweep(ORTHOGONALISE)
+        self.sweep(kind)
+        if self.n_projections:
+            self.n_projections -= 1
+            self.sweep(PROJECT)
         for lane in range(self.n_lanes):
             self.norm[lane] = sqrt(self.product[lane]) if self.product[lane] > NEGLIGIBLE else 0
         return 0
 
+    cdef inline bint needs_overlaps(self) noexcept nogil:
+        return self.kind < APPLY if self.is_scaled else self.n_projections and self.kind < PROJECT
+
     cdef int sweep(self, Pass kind) except -1 nogil:
-        cdef int64_t first, last = 0
-        memset(self.product, 0, sizeof(self.product))
-        while last < self.matrix.n_nodes:
-            first, last = last, min(last + ROWS, self.matrix.n_nodes)
-            _pass_over(self, kind, first, last)
+        cdef int64_t part, c, lane, n = self.matrix.n_nodes
+        cdef double total
+        self.kind = kind
+        # Other threads would gain less than they cost on the brief second pass of a single lane.
+        if n > self.part_size and (self.n_lanes > 1 or kind != ORTHOGONALISE):
+            with gil:
+                in_parts(self.run, n, self.part_size)
+        else:
+            for part in range(self.products.shape[0]):
+                self.pass_over(part)
+        for lane in range(self.n_lanes):
+            self.product[lane] = 0
+            for part in range(self.products.shape[0]):
+                self.product[lane] += self.products[part, lane]
+        for c in range(self.matrix.n_components if self.needs_overlaps() else 0):
+            for lane in range(self.n_lanes):
+                total = 0
+                for part in range(self.products.shape[0]):
+                    total += self.overlaps[part, c, lane]
+                self.along_null[c, lane] = self.lifts[c, lane] * total
+        return 0
+
+    def run(self, int64_t first, int64_t _last):
+        with nogil:
+            self.pass_over(first // self.part_size)
+
+    cdef int pass_over(self, int64_t part) except -1 nogil:
+        cdef int64_t first, i, last = part * self.part_size
+        cdef int64_t end = min(last + self.part_size, self.matrix.n_nodes)
+        cdef double products[MANY_LANES]
+        for i in range(MANY_LANES):
+            products[i] = self.products[part, i] = 0
+        if self.needs_overlaps():
+            self.overlaps[part, :, :] = 0
+        while last < end:
+            first, last = last, min(last + ROWS, end)
+            _dispatch(self, first, last, products, &self.overlaps[part, 0, 0])
             poll_between(self.matrix.graph.offsets[first], self.matrix.graph.offsets[last])
+        for i in range(MANY_LANES):
+            self.products[part, i % self.n_lanes] += products[i]
         return 0
 
 
-cdef vectorised _pass_over(_Recurrence self, Pass kind, int64_t first, int64_t last) noexcept nogil:
-    """Compile each pass for each width, with and without shifts."""
-    if kind == DRAW or kind == PROJECT:
-        _start(self, kind, first, last)
-    elif self.n_lanes == MANY_LANES and self.is_scaled:
-        _step[float16](self, <float16*> self.current, kind, True, first, last)
-    elif self.n_lanes == MANY_LANES:
-        _step[float16](self, <float16*> self.current, kind, False, first, last)
-    elif self.n_lanes == 1:
-        _step[float1](self, <float1*> self.current, kind, self.is_scaled, first, last)
-    elif self.is_scaled:
-        _step[float4](self, <float4*> self.current, kind, True, first, last)
-    else:
-        _step[float4](self, <float4*> self.current, kind, False, first, last)
-
-
-cdef inline float _scale(const Node* node, float t) noexcept nogil:
-    """S(x)⁻². The minimum is written with absolute values, which vectorise."""
-    cdef float excess = t - node.radius
-    return fabsf(node.diagonal - t) + (HALF + LEAST_SCALE) * t - QUARTER * (fabsf(excess) + excess)
-
-
-cdef inline void _start(_Recurrence self, Pass kind, int64_t first, int64_t last) noexcept nogil:
-    """As it draws, this leaves in `overlaps` the squared length of S times each null vector."""
-    cdef int64_t x, lane, n_lanes = self.n_lanes
-    cdef uint64_t bits
-    cdef float scale, sign
-    cdef Node node
-    cdef double* overlaps
-    for x in range(first, last):
-        node, bits = self.matrix.nodes[x], splitmix(self.key, x) >> 32
-        overlaps = &self.overlaps[node.component, 0]
-        for lane in range(n_lanes if node.mass else 0):
-            if kind == PROJECT:
-                self.other[x * n_lanes + lane] = node.null * <float> overlaps[lane]
-            else:
-                scale = _scale(&node, self.shift[lane]) if self.is_scaled else <float> 1
-                sign = 2 * <int> (bits >> lane & 1) - 1
-                self.current[x * n_lanes + lane] = sign / sqrtf(node.mass * scale)
-                overlaps[lane] += node.mass * node.null * node.null / scale
-
-
-cdef inline void _step(
-    _Recurrence self, Lanes* current, Pass kind, bint is_scaled, int64_t first, int64_t last
+cdef vectorised _dispatch(
+    _Recurrence self, int64_t first, int64_t last, double* products, double* overlaps
 ) noexcept nogil:
-    cdef Lanes* other = <Lanes*> self.other
-    cdef Lanes shift = (<Lanes*> self.shift)[0], keep = (<Lanes*> self.keep)[0]
-    cdef Lanes drop = (<Lanes*> self.drop)[0], zero = shift - shift
-    cdef Lanes product, overlap, lift = zero, scale = zero, value, second
+    """Compile each pass for each width."""
+    if self.n_lanes == MANY_LANES:
+        _window[float16](self, <float16*> self.current, first, last, products, overlaps)
+    elif self.n_lanes == FEW_LANES:
+        _window[float4](self, <float4*> self.current, first, last, products, overlaps)
+    else:
+        _window[float1](self, <float1*> self.current, first, last, products, overlaps)
+
+
+cdef inline void _window(
+    _Recurrence self, Lanes* current, int64_t first, int64_t last, double* products, double* overlaps
+) noexcept nogil:
+    """One pass over one window of rows, in stages that each find it in the cache."""
+    cdef float memory[(ROWS + 1) * MANY_LANES]
+    cdef Lanes* sums = <Lanes*> cache_aligned(memory)
+    if self.kind == APPLY:
+        if self.matrix.graph.weighted:
+            _gather(self, current, sums, True, first, last)
+        else:
+            _gather(self, current, sums, False, first, last)
+    elif self.kind == PROJECT:
+        _add_null(self, current + first, False, first, last)
+    elif self.kind <= SCALE_NULL:
+        _start(self, current, first, last)
+    if Lanes is float1:
+        _combine[float16, float16](self, <float16*> sums, NULL, False, first, products)
+    elif self.is_scaled:
+        if self.kind == APPLY:
+            _add_null(self, sums, True, first, last)
+        _combine[Lanes, float1](self, sums, NULL, True, first, products)
+    else:
+        _combine[Lanes, float1](self, sums, NULL, False, first, products)
+    if self.needs_overlaps():
+        _overlap(self, current, first, last, overlaps)
+
+
+cdef inline float _scale(float diagonal, float radius, float t) noexcept nogil:
+    """S(x)⁻². The minimum is written with absolute values, which vectorise."""
+    cdef float excess = t - radius
+    return fabsf(diagonal - t) + (HALF + LEAST_SCALE) * t - QUARTER * (fabsf(excess) + excess)
+
+
+cdef inline void _start(
+    _Recurrence self, Lanes* current, int64_t first, int64_t last
+) noexcept nogil:
+    cdef int64_t x, lane, n_lanes = sizeof(Lanes) // sizeof(float)
+    cdef float diagonal, radius, size
+    cdef float* values
+    cdef Lanes scale, shift = (<Lanes*> self.shift)[0]
+    cdef unsigned int bits
+    for x in range(first, last):
+        values, diagonal = <float*> &current[x], self.matrix.diagonal[x]
+        bits, size = splitmix(self.key, x) >> 32, (diagonal > 0) / sqrtf(self.matrix.mass[x])
+        for lane in range(n_lanes):
+            values[lane] = size * (2 * <int> (bits >> lane & 1) - 1)
+        if self.is_scaled:
+            radius = self.matrix.radius[x]
+            for lane in range(n_lanes):
+                (<float*> &scale)[lane] = _scale(diagonal, radius, (<float*> &shift)[lane])
+            for lane in range(n_lanes if self.kind == DRAW else 0):
+                values[lane] /= sqrtf((<float*> &scale)[lane])
+            if self.kind == SCALE_NULL:
+                current[x] = (shift - shift + self.matrix.null[x]) / scale
+
+
+cdef inline void _gather(
+    _Recurrence self, const Lanes* current, Lanes* sums, bint weighted, int64_t first, int64_t last
+) noexcept nogil:
+    """Sum each row's neighbours, into two totals so that no addition waits for the last."""
     cdef const int64_t* offsets = &self.matrix.graph.offsets[0]
-    cdef const int32_t* neighbours = &self.matrix.graph.neighbours[0]
-    cdef const float* entries = &self.matrix.entries[0]
-    cdef const Node* nodes = &self.matrix.nodes[0]
-    cdef bint weighted = self.matrix.graph.weighted
-    cdef int64_t x = first, entry, end, stop, lane, c, n_lanes = sizeof(Lanes) // sizeof(float)
-    cdef Node node
-    while x < last:
-        c, stop = nodes[x].component, min(x + RUN, last)
-        product = overlap = zero
-        for lane in range(n_lanes if kind == APPLY else 0):
-            (<float*> &lift)[lane] = self.lifts[c, lane] * self.overlaps[c, lane]
-        while x < stop and nodes[x].component == c:
-            node = nodes[x]
+    cdef const int32_t* y = &self.matrix.graph.neighbours[0]
+    cdef const float* w = &self.matrix.entries[0]
+    cdef const uint8_t* order = &self.matrix.order[first] if self.matrix.order.shape[0] else NULL
+    cdef const Lanes* other = <Lanes*> self.other
+    cdef Lanes zero = (<Lanes*> self.shift)[0] - (<Lanes*> self.shift)[0], even, odd
+    cdef int64_t i, row, entry, end
+    for i in range(last - first):
+        row = order[i] if order else i
+        entry, end, even, odd = offsets[first + row], offsets[first + row + 1], zero, zero
+        if Lanes is not float1:
+            prefetch(other + first + i)
+            prefetch(current + first + i + ROWS)
+        while True:
+            prefetch(y + entry + AHEAD)
+            if weighted:
+                prefetch(w + entry + AHEAD)
+            if entry + 8 > end:
+                break
+            _add_pair(&even, current, y, w, entry, weighted)
+            _add_pair(&odd, current, y, w, entry + 2, weighted)
+            _add_pair(&even, current, y, w, entry + 4, weighted)
+            _add_pair(&odd, current, y, w, entry + 6, weighted)
+            entry += 8
+        if (end - entry) & 4:
+            _add_pair(&even, current, y, w, entry, weighted)
+            _add_pair(&odd, current, y, w, entry + 2, weighted)
+            entry += 4
+        if (end - entry) & 2:
+            _add_pair(&even, current, y, w, entry, weighted)
+            entry += 2
+        if entry < end:
+            odd += current[y[entry]] * w[entry] if weighted else current[y[entry]]
+        sums[row] = even + odd
+    for i in range(last - first, ROWS):
+        sums[i] = zero
+
+
+cdef inline void _add_pair(
+    Lanes* total, const Lanes* current, const int32_t* y, const float* w, int64_t at, bint weighted
+) noexcept nogil:
+    if weighted:
+        total[0] += current[y[at]] * w[at] + current[y[at + 1]] * w[at + 1]
+    else:
+        total[0] += current[y[at]] + current[y[at + 1]]
+
+
+cdef inline void _combine(
+    _Recurrence self, const Lanes* sums, PerRow* _, bint is_scaled, int64_t first, double* products
+) noexcept nogil:
+    """All that acts on each row alone, and the inner product that the pass leaves."""
+    cdef int64_t run, i, lane, n_lanes = sizeof(Lanes) // sizeof(float)
+    cdef Lanes* current = <Lanes*> (self.current + first * self.n_lanes)
+    cdef Lanes* other = <Lanes*> (self.other + first * self.n_lanes)
+    cdef const PerRow* diagonal = <PerRow*> &self.matrix.diagonal[first]
+    cdef const PerRow* mass = <PerRow*> &self.matrix.mass[first]
+    cdef const float* radius = &self.matrix.radius[first] if is_scaled else NULL
+    cdef Lanes shift = (<Lanes*> self.shift)[0], keep = (<Lanes*> self.keep)[0]
+    cdef Lanes drop = (<Lanes*> self.drop)[0], scale = shift, product, value
+    cdef Pass kind = self.kind
+    cdef PerRow one = mass[0] / mass[0], inverse_mass
+    for run in range(<int> (ROWS // RUN * sizeof(float) // sizeof(PerRow))):
+        product = shift - shift
+        for i in range(run * RUN, (run + 1) * RUN):
             for lane in range(n_lanes if is_scaled else 0):
-                (<float*> &scale)[lane] = _scale(&node, (<float*> &shift)[lane])
+                (<float*> &scale)[lane] = _scale(
+                    (<float*> diagonal)[i], radius[i], (<float*> &shift)[lane]
+                )
+            value = current[i]
             if kind == APPLY:
-                value = second = zero
-                entry, end = offsets[x], offsets[x + 1] if node.mass else 0
-                while entry + 3 < end:  # one sum alone would wait for each of its additions
-                    if weighted:
-                        value += (
-                            current[neighbours[entry]] * entries[entry]
-                            + current[neighbours[entry + 1]] * entries[entry + 1]
-                        )
-                        second += (
-                            current[neighbours[entry + 2]] * entries[entry + 2]
-                            + current[neighbours[entry + 3]] * entries[entry + 3]
-                        )
-                    else:
-                        value += current[neighbours[entry]] + current[neighbours[entry + 1]]
-                        second += current[neighbours[entry + 2]] + current[neighbours[entry + 3]]
-                    entry += 4
-                while entry < end:
-                    value += current[neighbours[entry]] * entries[entry * weighted]
-                    entry += 1
-                value += second
-                value = current[x] * node.diagonal - value * node.inverse_mass + lift * node.null
+                inverse_mass = one / mass[i]
+                value = value * diagonal[i] - sums[i] * inverse_mass
                 if is_scaled:
-                    value = (value - shift * current[x]) / scale
-                value = keep * value - drop * other[x]
-                other[x] = value
-            else:
-                value = current[x] - drop * other[x]
-                current[x] = value
-                overlap += value * (node.mass * node.null)
+                    value = (value - shift * current[i]) / scale
+                other[i] = value = keep * value - drop * other[i]
+            elif kind == ORTHOGONALISE:
+                current[i] = value = value - drop * other[i]
             if is_scaled:
                 value *= scale
-            product += value * node.mass * current[x]
-            x += 1
-        for lane in range(0 if kind == APPLY else n_lanes):
-            self.overlaps[c, lane] += (<float*> &overlap)[lane]
+            product += value * mass[i] * current[i]
         for lane in range(n_lanes):
-            self.product[lane] += (<float*> &product)[lane]
+            products[lane] += (<float*> &product)[lane]
+
+
+cdef inline void _add_null(
+    _Recurrence self, Lanes* window, bint is_sums, int64_t first, int64_t last
+) noexcept nogil:
+    """Add `along_null` times the null vectors. Neighbours' sums are later divided by −mass."""
+    cdef const Lanes* along = <Lanes*> &self.along_null[0, 0]
+    cdef const int32_t* components = &self.matrix.components[0]
+    cdef const float* null = &self.matrix.null[0]
+    cdef const float* mass = &self.matrix.mass[0]
+    cdef int64_t x
+    for x in range(first, last):
+        window[x - first] += along[components[x]] * (-mass[x] * null[x] if is_sums else null[x])
+
+
+cdef inline void _overlap(
+    _Recurrence self, const Lanes* current, int64_t x, int64_t last, double* overlaps
+) noexcept nogil:
+    cdef int64_t c, stop, lane, n_lanes = sizeof(Lanes) // sizeof(float)
+    cdef const int32_t* components = &self.matrix.components[0]
+    cdef const float* null = &self.matrix.null[0]
+    cdef const float* mass = &self.matrix.mass[0]
+    cdef Lanes total
+    while x < last:
+        c, stop, total = components[x], min(x + RUN, last), current[x] - current[x]
+        while x < stop and components[x] == c:
+            total += current[x] * (mass[x] * null[x])
+            x += 1
+        for lane in range(n_lanes):
+            overlaps[c * n_lanes + lane] += (<float*> &total)[lane]

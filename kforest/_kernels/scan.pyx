@@ -1,6 +1,10 @@
 """One pass that decides whether CSR arrays are a clean graph, and sums their rows."""
 
+from functools import partial
+
 import numpy as np
+
+from kforest._support.threads import in_parts, part_size
 
 cimport cython
 from libc.math cimport INFINITY
@@ -9,6 +13,9 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from .interrupt cimport poll_between
 from .intrinsics cimport bits_of, vectorised
 from .splitmix cimport scramble
+
+cdef enum:
+    BLOCK = 1024  # rows or values, between two looks at whether to go on
 
 
 def scan(const int64_t[::1] offsets, const int32_t[::1] neighbours, weights):
@@ -21,7 +28,7 @@ def scan(const int64_t[::1] offsets, const int32_t[::1] neighbours, weights):
     Symmetry is Freivalds' test: with two hashes a and b of the nodes, and each weight hashed too,
     aᵀWb equals bᵀWa. An asymmetric matrix passes with a chance of the order of 2⁻⁵⁰.
     """
-    cdef int64_t first = 0, last, n = offsets.shape[0] - 1
+    cdef int64_t n = offsets.shape[0] - 1
     cdef _Scan state = _Scan()
     state.offsets, state.neighbours = offsets, neighbours
     state.weighted = isinstance(weights, np.ndarray)
@@ -29,13 +36,31 @@ def scan(const int64_t[::1] offsets, const int32_t[::1] neighbours, weights):
     state.common_weight = 1 if state.weighted else weights
     state.clean = offsets[0] == 0 and offsets[n] == len(neighbours) and state.common_weight > 0
     state.degrees, state.fingerprints = sums = np.empty(n), np.empty(n, np.uint64)
+    asymmetry = sum(in_parts(state.run, n, part_size(n, neighbours.shape[0])))
+    return sums if state.clean and asymmetry % 2**64 == 0 else None
+
+
+def are_equal(const double[::1] values):
+    """Whether all have the first one's bits."""
+    return all(in_parts(partial(_are_equal, values), len(values), part_size(len(values), 0)))
+
+
+def _are_equal(const double[::1] values, int64_t first, int64_t last):
+    cdef uint64_t differences = 0
     with nogil:
-        while state.clean and first < n:
-            last = min(first + 1024, n)
-            _scan_rows(state, <int32_t> first, <int32_t> last)
-            poll_between(first + offsets[first], last + offsets[last])
-            first = last
-    return sums if state.clean and state.asymmetry == 0 else None
+        while first < last and not differences:
+            _differ(&values[0], first, min(first + BLOCK, last), &differences)
+            first += BLOCK
+    return not differences
+
+
+cdef vectorised _differ(
+    const double* values, int64_t first, int64_t last, uint64_t* differences
+) noexcept nogil:
+    cdef int64_t i, bits = 0
+    for i in range(first, last):
+        bits |= bits_of(values[i]) ^ bits_of(values[0])
+    differences[0] = bits
 
 
 @cython.final
@@ -44,13 +69,26 @@ cdef class _Scan:
     cdef const int32_t[::1] neighbours
     cdef const double[::1] weights
     cdef double common_weight
-    cdef bint weighted, clean
-    cdef uint64_t asymmetry
+    cdef bint weighted, clean  # any thread may clear `clean`, and none sets it
     cdef double[::1] degrees
     cdef uint64_t[::1] fingerprints
 
+    def run(self, int64_t first, int64_t end):
+        """Return these rows' share of aᵀWb − bᵀWa."""
+        cdef uint64_t asymmetry = 0
+        cdef int64_t last
+        with nogil:
+            while self.clean and first < end:
+                last = min(first + BLOCK, end)
+                _scan_rows(self, <int32_t> first, <int32_t> last, &asymmetry)
+                poll_between(first + self.offsets[first], last + self.offsets[last])
+                first = last
+        return asymmetry
 
-cdef vectorised _scan_rows(_Scan self, int32_t first_row, int32_t last_row) noexcept nogil:
+
+cdef vectorised _scan_rows(
+    _Scan self, int32_t first_row, int32_t last_row, uint64_t* total_asymmetry
+) noexcept nogil:
     cdef int64_t entry, first, last = 0, start = self.offsets[first_row], n_descents = 0
     cdef uint64_t stamp, sum_a, sum_b, total, asymmetry = 0
     cdef int32_t x, y, n = <int32_t> self.degrees.shape[0]
@@ -58,7 +96,7 @@ cdef vectorised _scan_rows(_Scan self, int32_t first_row, int32_t last_row) noex
     cdef double degree
     for x in range(first_row, last_row):
         first, last = self.offsets[x], self.offsets[x + 1]
-        if not first <= last <= self.neighbours.shape[0]:
+        if not 0 <= first <= last <= self.neighbours.shape[0]:
             faults = 1
             break
         if first == last:
@@ -86,5 +124,6 @@ cdef vectorised _scan_rows(_Scan self, int32_t first_row, int32_t last_row) noex
     # Only the start of a row may descend. Counted in one long loop, this check is nearly free.
     for entry in range(start + 1, 0 if faults else last):
         n_descents += self.neighbours[entry] <= self.neighbours[entry - 1]
-    self.asymmetry += asymmetry
-    self.clean = not faults and n_descents == 0
+    total_asymmetry[0] += asymmetry
+    if faults or n_descents:
+        self.clean = False

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kforest._kernels.lanczos import SingleGraph, tridiagonalise
+from kforest._kernels.lanczos import tridiagonalise
 from kforest._kernels.quadrature import pool, radau_bracket
+from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
 from kforest.estimate.job import Job

@@ -90,8 +90,8 @@ def estimate_spectrum(
     if positive("effort", effort) > MAX_EFFORT:
         raise ValueError(f"effort must be at most {MAX_EFFORT:,}, not {effort:g}")
     q_min = None if q_min is None else positive("q_min", q_min)
-    prepared = borrow_graph(graph)
     with Workers(n_jobs, progress) as workers:
+        prepared = borrow_graph(graph)
         job = Job(Level(prepared.operator), effort, q_min, np.random.default_rng(rng), workers)
         spectrum = _from_roots(job) if method == "roots" else _by_components(job, method)
     return replace(spectrum, method=method, laplacian=prepared.laplacian)

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from kforest._kernels.lanczos import SingleGraph, tridiagonalise
+from kforest._kernels.lanczos import tridiagonalise
 from kforest._kernels.quadrature import radau_bracket
+from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
 from kforest.estimate.brackets import count_by_brackets

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from kforest._kernels.scan import scan
+from kforest._kernels.scan import are_equal, scan
 from kforest._support.memory import require_memory
 from kforest._support.typing import FloatArray, Laplacian, NodeArray, Symmetrize
 from kforest.graph.canonical import Labels, canonical_adjacency, check_weights
@@ -179,10 +179,11 @@ def _check_range(degrees: FloatArray, laplacian: Laplacian) -> None:
             )
 
 
-def _common_value(data: NDArray[Any], block: int = 1 << 16) -> float | None:
-    if any((data[i : i + block] != data[0]).any() for i in range(0, len(data), block)):
-        return None
-    return float(data[0]) if len(data) else 1.0
+def _common_value(data: NDArray[Any]) -> float | None:
+    if not len(data):
+        return 1.0
+    is_plain = data.dtype == np.float64 and data.flags.c_contiguous and data.flags.aligned
+    return float(data[0]) if (are_equal(data) if is_plain else data.min() == data.max()) else None
 
 
 def _read_only(array: ArrayT) -> ArrayT:

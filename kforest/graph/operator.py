@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from kforest._kernels.bins import histogram
 from kforest._kernels.components import label_components
 from kforest._kernels.graph import CompiledGraph
-from kforest._kernels.lanczos import SingleGraph
 from kforest._kernels.local import heaviest_coupling, squared_couplings
+from kforest._kernels.single import SingleGraph
 from kforest._kernels.twins import find_twins
 from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
 
@@ -128,10 +128,8 @@ class Operator:
         """For Lanczos steps on whole components."""
         components = self.components
         if self.active is not None:
-            is_active = np.zeros(len(self.component_sizes), bool)
-            is_active[components[self.active]] = True
-            components = (np.cumsum(is_active, dtype=np.int32) - 1).clip(0)[components]
-        return SingleGraph(self.compiled, components)
+            components = (np.cumsum(self._is_whole, dtype=np.int32) - 1).clip(0)[components]
+        return SingleGraph(self.compiled, components, self.n_zero)
 
     @property
     def n_nodes(self) -> int:
@@ -186,8 +184,14 @@ class Operator:
     @cached_property
     def n_zero(self) -> int:
         """The zero eigenvalues: one for each component whose nodes are all active."""
-        grounded = () if self.active is None else np.unique(self.components[~self.active])
-        return len(self.component_sizes) - len(grounded)
+        return int(np.count_nonzero(self._is_whole))
+
+    @cached_property
+    def _is_whole(self) -> BoolArray:
+        is_whole = np.ones(len(self.component_sizes), bool)
+        if self.active is not None:
+            is_whole[self.components[~self.active]] = False
+        return is_whole
 
     @cached_property
     def mean_eigenvalue(self) -> float:

@@ -8,13 +8,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from numbers import Integral
 from typing import Any, Self, TypeAlias, TypeVar
 
 from kforest._kernels.interrupt import Cancellation
 from kforest._support.memory import require_memory
+from kforest._support.threads import recruit
 
 T = TypeVar("T")
 Task: TypeAlias = Callable[[Any], T]  # of what all tasks share: a compiled graph, or its fronts
@@ -45,6 +46,7 @@ class Workers:
         self._parallel: Any = None
 
     def __enter__(self) -> Self:
+        self._exits.callback(recruit.reset, recruit.set(self._recruit))
         return self
 
     def __exit__(self, *exception: Any) -> None:
@@ -60,11 +62,13 @@ class Workers:
         *,
         forests_held: int = 1,
         head_start: bool = False,
+        in_parts: bool = False,
     ) -> Iterator[T]:
         """Yield each task's result on `graph`, in order.
 
         The tasks take about `steps` in all, and each has `forests_held` in memory at once.
         With `head_start` even a lone task gets a thread, and the caller can work meanwhile.
+        Tasks that work `in_parts` take turns on one machine, and each has all its threads.
         """
         is_long = n_tasks + head_start > 1 and steps > max(
             BATCH_STEPS, _MIN_THREADED_STEPS * n_tasks
@@ -72,16 +76,9 @@ class Workers:
         # Whoever configured a back end has imported joblib; a short call need not.
         if self._n_jobs == 1 or not (is_long or "joblib" in sys.modules):
             return self._progress.track((task(graph) for task in tasks), n_tasks)
-        from joblib.parallel import ThreadingBackend, get_active_backend
-
-        backend, _ = get_active_backend(prefer="threads")
-        n_jobs = self._n_jobs
-        if n_jobs in (None, -1):
-            # Under a hint that forces threads, joblib reports 1 whatever was configured.
-            _, configured = get_active_backend(prefer=None, require=None)
-            n_jobs = configured or n_jobs or backend.default_n_jobs
-        if type(backend) is ThreadingBackend:
-            n_threads = backend.effective_n_jobs(n_jobs) if is_long else 1
+        backend, n_jobs = self._backend
+        if self._n_threads:
+            n_threads = self._n_threads if is_long and not in_parts else 1
             n_threads = _affordable(n_threads, FOREST_BYTES * forests_held * graph.n_nodes)
             results = self._in_threads(graph, iter(tasks), n_threads)
         elif hasattr(backend, "client"):
@@ -90,24 +87,47 @@ class Workers:
             results = self._through_joblib(graph, iter(tasks), backend, n_jobs)
         return self._progress.track(results, n_tasks)
 
+    @cached_property
+    def _backend(self) -> tuple[Any, int]:
+        """joblib's, and the number of jobs to ask of it."""
+        from joblib.parallel import get_active_backend
+
+        backend, _ = get_active_backend(prefer="threads")
+        n_jobs = self._n_jobs
+        if n_jobs is None or n_jobs == -1:
+            # Under a hint that forces threads, joblib reports 1 whatever was configured.
+            _, configured = get_active_backend(prefer=None, require=None)
+            n_jobs = configured or n_jobs or backend.default_n_jobs
+        return backend, n_jobs
+
+    @cached_property
+    def _n_threads(self) -> int:
+        """0 if the back end is not this process's threads."""
+        from joblib.parallel import ThreadingBackend
+
+        backend, n_jobs = self._backend
+        return int(backend.effective_n_jobs(n_jobs)) if type(backend) is ThreadingBackend else 0
+
+    def _recruit(self, work: Callable[[], None], most: int) -> list[Future[None]]:
+        n_helpers = 0 if self._n_jobs == 1 else min(most, self._n_threads - 1)
+        return [self._submit(work) for _ in range(n_helpers)]
+
+    def _submit(self, task: Callable[..., T], *arguments: Any) -> Future[T]:
+        if self._pool is None:  # one for the call, whose threads start as they are needed
+            self._pool = ThreadPoolExecutor(self._n_threads, thread_name_prefix="kforest")
+            self._exits.callback(self._pool.shutdown, cancel_futures=True)
+        try:
+            return self._pool.submit(self._cancellation.run, task, *arguments)
+        except RuntimeError as error:
+            raise MemoryError("the system cannot start a thread; n_jobs=1 needs none") from error
+
     def _in_threads(self, graph: Any, tasks: Iterator[Task[T]], n_threads: int) -> Iterator[T]:
         """joblib looks for results every 10 ms, a tenth of a typical call. Futures need not."""
         if n_threads == 1:
             return (task(graph) for task in tasks)
-        if self._pool is None:  # one for the call, whose threads start as they are needed
-            self._pool = ThreadPoolExecutor(n_threads, thread_name_prefix="kforest")
-            self._exits.callback(self._pool.shutdown, cancel_futures=True)
-        pool = self._pool
-
-        def submit(task: Task[T]) -> Future[T]:
-            try:
-                return pool.submit(self._cancellation.run, task, graph)
-            except RuntimeError as error:
-                raise MemoryError(
-                    "the system cannot start a thread; n_jobs=1 needs none"
-                ) from error
-
-        return _in_order(submit, tasks, n_threads)
+        # The pool may have more threads than memory allows here, so no more tasks are queued.
+        ahead = n_threads * (_TASKS_AHEAD if n_threads == self._n_threads else 1)
+        return _in_order(lambda task: self._submit(task, graph), tasks, ahead)
 
     def _on_dask(self, graph: Any, tasks: Iterator[Task[T]], backend: Any) -> Iterator[T]:
         from kforest.sampling.cluster import Cluster
@@ -115,7 +135,7 @@ class Workers:
         if self._cluster is None:
             self._cluster = Cluster(backend, self._exits)
         n_threads = max(backend.effective_n_jobs(-1), 1)
-        return _in_order(partial(self._cluster.submit, graph), tasks, n_threads)
+        return _in_order(partial(self._cluster.submit, graph), tasks, _TASKS_AHEAD * n_threads)
 
     def _through_joblib(
         self, graph: Any, tasks: Iterator[Task[T]], backend: Any, n_jobs: int | None
@@ -131,10 +151,10 @@ class Workers:
 
 
 def _in_order(
-    submit: Callable[[Task[T]], Future[T]], tasks: Iterator[Task[T]], n_workers: int
+    submit: Callable[[Task[T]], Future[T]], tasks: Iterator[Task[T]], n_ahead: int
 ) -> Iterator[T]:
     """Start now, and yield results in order, but raise an error without waiting for its turn."""
-    pending = deque(map(submit, islice(tasks, _TASKS_AHEAD * n_workers)))
+    pending = deque(map(submit, islice(tasks, n_ahead)))
 
     def results() -> Iterator[T]:
         while pending:

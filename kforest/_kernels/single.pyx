@@ -1,0 +1,129 @@
+"""An operator whose spectrum lies in [0, 1], rounded to single precision for Lanczos steps."""
+
+from functools import partial
+
+import numpy as np
+
+from kforest._support.threads import in_parts, part_size
+
+cimport cython
+from libc.math cimport fabsf, sqrt
+from libc.stdint cimport int32_t, int64_t
+
+from .graph cimport CompiledGraph
+from .interrupt cimport poll_between
+
+cdef double NEGLIGIBLE = 1e-18  # a smaller entry changes nothing, and its square could be denormal
+cdef double RADIUS = 2.5  # the brackets on real networks are narrowest between 2 and 4
+# Rows of like length are read together, so that the processor predicts where each ends. That halves
+# a step's time on up to this many entries. More would have to stream from memory, out of turn.
+SORTED_ENTRIES = 1 << 20
+
+
+@cython.final
+cdef class SingleGraph:
+    """The operator must take each component whole, or not at all."""
+
+    def __init__(self, CompiledGraph graph, const int32_t[::1] components, int n_components):
+        self.arguments = graph, np.asarray(components), n_components
+        self.graph, self.components, self.n_components = graph, components, n_components
+        self.n_nodes = n = graph.n_nodes
+        n_entries, n_padded = graph.neighbours.shape[0], -(-n // ROWS) * ROWS
+        self.diagonal, self.mass, self.null = arrays = np.empty((3, n_padded), np.float32)
+        arrays[:, n:] = np.c_[[0, 1, 0]]
+        self.entries = np.empty(graph.weights.shape[0] + 1, np.float32)
+        self.radius, self.order = np.empty(0, np.float32), np.empty(0, np.uint8)
+        if n_entries <= SORTED_ENTRIES:
+            sizes = np.pad(np.diff(graph.offsets).clip(0, 254), (0, n_padded - n), "maximum")
+            order = sizes.astype(np.uint8).reshape(-1, ROWS).argsort(kind="stable")
+            self.order = order.astype(np.uint8).ravel()
+        unit = np.max(graph.degrees)  # keeps the sums of masses in range
+        roots = np.zeros(n * graph.weighted)  # M^(−1/2)
+        if graph.weighted:
+            np.divide(graph.diagonal, graph.degrees, roots, where=np.greater(graph.diagonal, 0))
+            np.sqrt(roots, roots)
+        task = partial(self.round, unit, self.total_masses(unit), roots)
+        in_parts(task, n, part_size(n, n_entries))
+
+    def total_masses(self, double unit):
+        """Those of the components."""
+        cdef double[::1] totals = np.zeros(self.n_components)
+        cdef const double[::1] degrees = self.graph.degrees, diagonal = self.graph.diagonal
+        cdef double total = 0, inverse = 1 / unit
+        cdef int64_t x
+        with nogil:
+            for x in range(self.n_nodes):
+                total += degrees[x] * inverse / diagonal[x] if diagonal[x] > 0 else 0
+                if x + 1 == self.n_nodes or self.components[x + 1] != self.components[x]:
+                    totals[self.components[x]] += total
+                    total = 0
+        return totals
+
+    def round(
+        self, double unit, const double[::1] totals, const double[::1] roots, int first, int last
+    ):
+        cdef CompiledGraph graph = self.graph
+        cdef double value, inverse = 1 / unit
+        cdef int64_t x, entry, start, end
+        with nogil:
+            for x in range(first, last):
+                start, end = graph.offsets[x], graph.offsets[x + 1]
+                if graph.diagonal[x] == 0:
+                    self.diagonal[x], self.mass[x], self.null[x] = 0, 1, 0
+                    self.entries[start * graph.weighted : end * graph.weighted] = 0
+                    continue
+                self.diagonal[x] = max(graph.diagonal[x], NEGLIGIBLE)
+                self.mass[x] = 1 if graph.weighted else (end - start) / self.diagonal[x]
+                value = graph.diagonal[x] * totals[self.components[x]] * self.mass[x]
+                self.null[x] = max(sqrt(graph.degrees[x] * inverse / value), NEGLIGIBLE)
+                for entry in range(start, end if graph.weighted else 0):
+                    value = graph.weights[entry] * roots[x] * roots[graph.neighbours[entry]]
+                    self.entries[entry] = value if value > NEGLIGIBLE else 0
+                poll_between(start, end)
+
+    def prepare_radii(self):
+        """Work out r(x) = c Σ A(x, y)² / (2 |A(x, x) − A(y, y)| + ρ(y)), with ρ(y)² = Σ A(y, z)².
+
+        As in second-order perturbation theory, that is about how far the neighbours of x spread its
+        eigenvalue: c ρ(x) among equals, and next to nothing for a leaf at a hub.
+        """
+        if self.radius.shape[0]:
+            return
+        n, size = self.n_nodes, part_size(self.n_nodes, self.graph.neighbours.shape[0])
+        norms, radius = np.zeros((2, self.diagonal.shape[0]), np.float32)
+        in_parts(partial(self.row_norms, norms), n, size)
+        in_parts(partial(self.radii, norms, radius), n, size)
+        self.radius = radius
+
+    def row_norms(self, float[::1] norms, int64_t first, int64_t last):
+        cdef const int64_t[::1] offsets = self.graph.offsets
+        cdef double total
+        cdef int64_t x, entry
+        with nogil:
+            for x in range(first, last):
+                total = 0
+                for entry in range(offsets[x], offsets[x + 1]):
+                    total += self.squared(x, entry)
+                norms[x] = sqrt(total) + NEGLIGIBLE
+
+    def radii(self, const float[::1] norms, float[::1] radius, int64_t first, int64_t last):
+        cdef const int64_t[::1] offsets = self.graph.offsets
+        cdef double total, gap
+        cdef int64_t x, y, entry
+        with nogil:
+            for x in range(first, last):
+                total = 0
+                for entry in range(offsets[x], offsets[x + 1]):
+                    y = self.graph.neighbours[entry]
+                    gap = fabsf(self.diagonal[x] - self.diagonal[y])
+                    total += self.squared(x, entry) / (2 * gap + norms[y])
+                radius[x] = RADIUS * total
+                poll_between(offsets[x], offsets[x + 1])
+
+    cdef inline double squared(self, int64_t x, int64_t entry) noexcept nogil:
+        if self.graph.weighted:
+            return <double> self.entries[entry] * self.entries[entry]
+        return 1 / (<double> self.mass[x] * self.mass[self.graph.neighbours[entry]])
+
+    def __reduce__(self):
+        return SingleGraph, self.arguments
