@@ -62,6 +62,14 @@ def test_a_graph_survives_changes_to_its_source(name):
     assert_array_equal(graph.adjacency.toarray(), PATH)
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_graph_survives_changes_to_a_dense_source(order):
+    matrix = PATH.copy(order)
+    graph = kf.as_graph(matrix)
+    matrix[:] = -1
+    assert_array_equal(graph.adjacency.toarray(), PATH)
+
+
 def test_a_masked_entry_is_no_edge():
     assert kf.as_graph(np.ma.masked_greater(PATH, 3)).n_edges == 1
 

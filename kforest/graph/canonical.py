@@ -66,7 +66,9 @@ def matrix_entries(matrix: Any) -> Entries:
     check_size(shape[0])
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"weights must be real numbers, but the matrix has dtype {matrix.dtype}")
-    rows, columns, values = _UNPACKERS[getattr(matrix, "format", "dense")](matrix)
+    if not hasattr(matrix, "format"):
+        return _dense(matrix)
+    rows, columns, values = _UNPACKERS[matrix.format](matrix)
     _require(rows.shape == columns.shape == values.shape == (values.size,), "its arrays differ")
     for indices in rows, columns:
         _check_indices(indices, shape[0])
@@ -237,7 +239,8 @@ def _coo(matrix: Any) -> Entries:
 
 def _dense(matrix: Any) -> Entries:
     array = np.asarray(np.ma.filled(matrix, 0))  # a masked entry is no edge
-    rows, columns = np.nonzero(array)
+    # NumPy searches a flat array of booleans several times faster than any other.
+    rows, columns = np.divmod(array.astype(bool, "C", copy=False).ravel().nonzero()[0], len(array))
     return rows, columns, array[rows, columns]
 
 
@@ -249,5 +252,4 @@ _UNPACKERS = {
     "lil": _lil,
     "dok": _dok,
     "coo": _coo,
-    "dense": _dense,
 }

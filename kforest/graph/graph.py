@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kforest._kernels.scan import scan
 from kforest._support.memory import require_memory
 from kforest._support.typing import FloatArray, Laplacian, NodeArray, Symmetrize
-from kforest.graph.canonical import Labels, canonical_adjacency, check_weights
+from kforest.graph.canonical import Labels, canonical_adjacency, check_weights, matrix_entries
 from kforest.graph.operator import Couplings, Operator
 
 ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
@@ -129,10 +129,15 @@ class Graph:
 
 
 def _rows_of(matrix: Any, *, copy: bool) -> Couplings | None:
-    """Return arrays that are safe to scan, or None if `matrix` is not plain square CSR."""
-    if not isinstance(matrix, sp.csr_array | sp.csr_matrix):
+    """Return arrays that are safe to scan, or None if `matrix` is not plain CSR or dense."""
+    if isinstance(matrix, np.ndarray):
+        rows, columns, data = matrix_entries(matrix)
+        indptr, copy = rows.searchsorted(np.arange(len(matrix) + 1)), False
+        indices: NDArray[Any] = columns.astype(np.int32)
+    elif isinstance(matrix, sp.csr_array | sp.csr_matrix):
+        indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
+    else:
         return None
-    indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
     n = matrix.shape[0]
     if not (
         0 < n < 2**31
@@ -187,7 +192,7 @@ def _common_value(data: NDArray[Any], block: int = 1 << 16) -> float | None:
 
 def _read_only(array: ArrayT) -> ArrayT:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

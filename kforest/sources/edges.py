@@ -33,10 +33,11 @@ class RowError(ValueError):
 
 def is_instance(source: object, *classes: str) -> bool:
     """Whether `source` is of a class such as "igraph.Graph". If so, its module is imported."""
-    found = (
-        getattr(sys.modules.get(m), name, ()) for m, name in (c.rsplit(".", 1) for c in classes)
-    )
-    return isinstance(source, tuple(found))
+    for path in classes:
+        module, _, name = path.rpartition(".")
+        if module in sys.modules and isinstance(source, getattr(sys.modules[module], name, ())):
+            return True
+    return False
 
 
 def missing_weight(weight: object, known: Iterable[object]) -> ValueError:
