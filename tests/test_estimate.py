@@ -1,5 +1,6 @@
 """`estimate_spectrum` from end to end, at an effort too low to diagonalise."""
 
+from dataclasses import replace
 from functools import cache
 
 import igraph
@@ -210,6 +211,20 @@ def test_units_scale_the_spectrum_and_change_nothing_else(method, laplacian):
 def test_bad_options_are_refused_by_name(name, value):
     with pytest.raises((ValueError, TypeError), match=name):
         kf.estimate_spectrum(nx.path_graph(3), **{name: value})
+
+
+@pytest.mark.parametrize("rng", [-1, "seed"])
+def test_a_bad_seed_is_refused_where_nothing_is_sampled(rng):
+    with pytest.raises((ValueError, TypeError)):
+        kf.estimate_spectrum(nx.path_graph(3), rng=rng)
+
+
+def test_a_diagonalised_spectrum_is_as_its_constructor_would_leave_it():
+    spectrum = kf.estimate_spectrum(kf.as_graph(nx.star_graph(4), laplacian="normalized"))
+    assert (spectrum.method, spectrum.laplacian) == ("auto", "normalized")
+    for name, checked in vars(replace(spectrum)).items():
+        np.testing.assert_array_equal(value := getattr(spectrum, name), checked, strict=True)
+        assert not (isinstance(value, np.ndarray) and value.flags.writeable)
 
 
 @every_method

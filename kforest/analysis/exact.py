@@ -7,7 +7,6 @@ alone also take a `Spectrum` for `graph`, which saves diagonalising it again.
 
 import itertools
 import math
-from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,7 +18,7 @@ from kforest._support.waiting import interruptibly
 from kforest.estimate.dense import diagonalise
 from kforest.graph import Graph
 from kforest.sources import borrow_graph
-from kforest.spectrum import Spectrum
+from kforest.spectrum import Spectrum, replace_unchecked
 
 _MAX_ARROW_CHOICES = 10**6
 
@@ -50,9 +49,8 @@ def exact_spectrum(graph: object) -> Spectrum:
     graph = borrow_graph(graph)
     largest = int(graph.operator.component_sizes.max())
     require_memory(16 * largest**2, f"the exact spectrum of a component of {largest:,} nodes")
-    return replace(
-        diagonalise(graph.operator, np.ones(graph.n_components, bool)), laplacian=graph.laplacian
-    )
+    spectrum = diagonalise(graph.operator, np.ones(graph.n_components, bool))
+    return replace_unchecked(spectrum, laplacian=str(graph.laplacian))
 
 
 def log_partition_function(graph: object, q: ArrayLike) -> FloatArray:

@@ -42,10 +42,10 @@ ALWAYS_DENSE, MAX_DENSE = 32, 8_000  # nodes: quicker than any other method; and
 
 def worth_diagonalising(sizes: IntArray, allowed: float) -> BoolArray:
     """Components are taken smallest first, while the work stays within what is `allowed`."""
-    distinct, index, counts = np.unique(sizes, return_inverse=True, return_counts=True)
-    work = np.cumsum(counts * (DENSE_SQUARE + DENSE_CUBE * distinct) * distinct * distinct)
-    is_cheap = (work <= allowed) | (distinct <= ALWAYS_DENSE)
-    return np.asarray(is_cheap & (distinct <= MAX_DENSE))[index]
+    counts = np.bincount(sizes[sizes <= MAX_DENSE])
+    size = np.arange(len(counts), dtype=float)
+    work = (counts * (DENSE_SQUARE + DENSE_CUBE * size) * size * size).cumsum()
+    return sizes <= max(int(work.searchsorted(allowed, side="right")) - 1, ALWAYS_DENSE)
 
 
 # ---- Exact counts

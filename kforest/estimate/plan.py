@@ -1,5 +1,6 @@
 """`estimate_spectrum`: split the graph into parts, and assemble their spectra."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import get_args
 
@@ -22,7 +23,7 @@ from kforest.reconstruction.pointwise import counts_from_moments
 from kforest.sampling.limits import checked_q
 from kforest.sampling.parallel import Workers
 from kforest.sources import borrow_graph
-from kforest.spectrum import Spectrum
+from kforest.spectrum import Spectrum, replace_unchecked
 from kforest.spectrum.union import union
 
 MAX_EFFORT = 10_000
@@ -92,20 +93,32 @@ def estimate_spectrum(
     q_min = None if q_min is None else positive("q_min", q_min)
     prepared = borrow_graph(graph)
     with Workers(n_jobs, progress) as workers:
-        job = Job(Level(prepared.operator), effort, q_min, np.random.default_rng(rng), workers)
-        spectrum = _from_roots(job) if method == "roots" else _by_components(job, method)
-    return replace(spectrum, method=method, laplacian=prepared.laplacian)
+        # A bad seed is refused now. Fresh entropy is slow to fetch, so it waits until it is needed.
+        operator, seed = prepared.operator, None if rng is None else np.random.default_rng(rng)
+
+        def job() -> Job:
+            return Job(Level(operator), effort, q_min, np.random.default_rng(seed), workers)
+
+        if method == "roots":
+            spectrum = _from_roots(job())
+        else:
+            spectrum = _by_components(operator, effort, method, job)
+    return replace_unchecked(spectrum, method=str(method), laplacian=str(prepared.laplacian))
 
 
-def _by_components(job: Job, method: Method) -> Spectrum:
-    sizes, allowed = job.operator.component_sizes, costs.budget(job.operator, job.effort)
+def _by_components(
+    operator: Operator, effort: float, method: Method, job: Callable[[], Job]
+) -> Spectrum:
+    sizes, allowed = operator.component_sizes, costs.budget(operator, effort)
     is_exact = costs.worth_diagonalising(sizes, allowed) if method == "auto" else sizes == 1
-    is_small = (sizes <= SMALL_COMPONENT) & (method == "loops")
-    groups = filter(np.any, (~is_exact & is_small, ~is_exact & ~is_small))
-    parts = [_estimated(job, chosen, method) for chosen in groups]
-    if is_exact.any():
-        dense = diagonalise(job.operator, is_exact)
-        parts.append(_with_low_end(dense, job, is_exact) if dense.q_min else dense)
+    parts, n_exact = [], np.count_nonzero(is_exact)
+    if n_exact < len(sizes):
+        is_small = (sizes <= SMALL_COMPONENT) & (method == "loops")
+        groups = filter(np.any, (~is_exact & is_small, ~is_exact & ~is_small))
+        parts = [_estimated(job(), chosen, method) for chosen in groups]
+    if n_exact:
+        dense = diagonalise(operator, is_exact)
+        parts.append(_with_low_end(dense, job(), is_exact) if dense.q_min else dense)
     return union(parts)
 
 

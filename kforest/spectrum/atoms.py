@@ -34,17 +34,22 @@ def tally(
     atoms = np.maximum(np.asarray(values, dtype=np.float64).ravel(), 0.0)
     if not np.isfinite(atoms).all():
         raise ValueError("eigenvalues must be finite")
-    times = np.asarray(1 if multiplicities is None else multiplicities, dtype=np.int64)
-    times = np.broadcast_to(times, atoms.shape)
-    order = np.argsort(atoms)
-    order = order[times[order] != 0]
-    atoms, times = atoms[order], times[order]
+    if multiplicities is None:
+        atoms.sort()
+        below = np.arange(len(atoms) + 1, dtype=np.int64)
+    else:
+        times = np.broadcast_to(np.asarray(multiplicities, dtype=np.int64), atoms.shape)
+        order = np.argsort(atoms)
+        order = order[times[order] != 0]
+        atoms, below = atoms[order], np.append(0, times[order].cumsum())
 
-    gaps = np.diff(atoms, prepend=-np.inf)
-    first = np.flatnonzero(gaps > ROUNDING * atoms)
-    sizes = np.diff(first, append=len(atoms))
+    gaps, is_cut = atoms[1:] - atoms[:-1], np.ones(len(below), bool)
+    is_cut[1:-1] = gaps > ROUNDING * atoms[1:]
+    (cuts,) = is_cut.nonzero()
     # A long chain of close values is a crowded stretch of the spectrum, not one eigenvalue.
-    crowded = atoms[first + sizes - 1] > atoms[first] * (1 + 2 * ROUNDING)
-    first = np.flatnonzero(gaps > np.repeat(~crowded, sizes) * ROUNDING * atoms)
-    middle = first + (np.diff(first, append=len(atoms)) - 1) // 2
-    return atoms[middle], np.add.reduceat(times, first)
+    crowded = atoms[cuts[1:] - 1] > atoms[cuts[:-1]] * (1 + 2 * ROUNDING)
+    if np.count_nonzero(crowded):
+        is_cut[1:-1] |= crowded.repeat(np.diff(cuts))[1:] & (gaps > 0)
+        (cuts,) = is_cut.nonzero()
+    first, after = cuts[:-1], cuts[1:]
+    return atoms[(first + after - 1) // 2], below[after] - below[first]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, get_args
+from typing import Any, Self, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 from kforest._support.options import normal_quantile
 from kforest._support.typing import FloatArray, IntArray, Laplacian
 from kforest.spectrum.atoms import ROUNDING, tally
+
+D = TypeVar("D", bound="Distribution")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -34,7 +36,7 @@ class Distribution:
         self.__setstate__(self.__getstate__())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(self)}
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(checked_fields(**state))
@@ -234,6 +236,19 @@ def _ranks(values: ArrayLike, n: int) -> IntArray:
     if ranks.size and not -n <= int(ranks.min()) <= int(ranks.max()) < n:
         raise IndexError(f"ranks must be from {-n} to {n - 1} for a spectrum of {n} nodes")
     return ranks.astype(np.int64) % n
+
+
+def replace_unchecked(spectrum: D, **changes: Any) -> D:
+    """`dataclasses.replace`, for values that are valid by construction and that nobody else holds.
+
+    `checked_fields` takes about as long as diagonalising a graph of 40 nodes.
+    """
+    for value in changes.values():
+        if isinstance(value, np.ndarray):
+            value.setflags(write=False)
+    other = object.__new__(type(spectrum))
+    vars(other).update(spectrum.__getstate__(), **changes)
+    return other
 
 
 def checked_fields(

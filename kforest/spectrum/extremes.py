@@ -9,16 +9,13 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._support.typing import BoolArray, FloatArray
 from kforest.spectrum.atoms import tally
-from kforest.spectrum.distribution import Distribution
-
-D = TypeVar("D", bound=Distribution)
+from kforest.spectrum.distribution import D
 
 N_SWITCHES = 7  # places, evenly spaced in rank, for a single change of sides
 LEAST_POSITIVE = 1e-300  # stands for an eigenvalue that is only known not to be 0
