@@ -75,6 +75,20 @@ def torus(side: int) -> Case:
     return product(ring(side), ring(side))
 
 
+def binary_tree(depth: int) -> Case:
+    """An eigenvector is constant on each level of a subtree, and opposite on its sibling's."""
+    children = np.arange(1, 2 ** (depth + 1) - 1)
+    w = sp.coo_array(
+        (np.ones(len(children)), (children, (children - 1) // 2)), [children[-1] + 1] * 2
+    )
+    levels = np.diag(np.r_[2, np.full(depth - 1, 3), 1]) - 2**0.5 * np.eye(depth + 1, k=-1)
+    parts = (
+        np.linalg.eigvalsh(levels[top:, top:]).repeat(2 ** max(top - 1, 0))
+        for top in range(depth + 1)
+    )
+    return Case(canonical(w + w.T), np.sort(np.concatenate(list(parts))))
+
+
 def random_offsets(n: int, degree: int) -> np.ndarray:
     return 1 + np.random.default_rng(0).choice(n // 2 - 1, degree // 2, replace=False)
 
@@ -140,6 +154,31 @@ def karate() -> sp.csr_array:
     return from_networkx(nx.karate_club_graph())
 
 
+def tiny(count: int) -> list[nx.Graph]:
+    """Graphs of 10 to 100 nodes, as in a data set for classification: five kinds in turn."""
+    rng = np.random.default_rng(0)
+
+    def molecule(n: int) -> nx.Graph:
+        """A tree, with a few rings."""
+        graph = nx.Graph((x, int(rng.integers(max(x - 3, 0), x))) for x in range(1, n))
+        graph.add_edges_from((x, x + 5) for x in range(0, n - 5, 12))
+        return graph
+
+    def weighted(n: int) -> nx.Graph:
+        graph = nx.watts_strogatz_graph(n, 4, 0.2, seed=rng)
+        nx.set_edge_attributes(graph, {edge: rng.lognormal() for edge in graph.edges}, "weight")
+        return graph
+
+    kinds = (
+        molecule,
+        weighted,
+        lambda n: nx.gnm_random_graph(n, n * n // 8, seed=rng),
+        lambda n: nx.gnm_random_graph(n, n, seed=rng),  # in pieces, with isolated nodes
+        lambda n: nx.barabasi_albert_graph(n, 2, seed=rng),
+    )
+    return [kinds[i % len(kinds)](int(rng.integers(10, 101))) for i in range(count)]
+
+
 Catalogue = dict[str, Callable[[], Case]]
 
 _SMALL_MATRICES: dict[str, Callable[[], Any]] = {
@@ -181,3 +220,13 @@ def large(quick: bool) -> Catalogue:
         for name in RING_LENGTHS
     }
     return {name: cache(make) for name, make in makers.items()}
+
+
+def slowly_mixing(quick: bool) -> Catalogue:
+    """More large graphs, whose spectra reach far down. The stiff one is a grid with weights."""
+    side, depth, length = (34, 14, 140) if quick else (100, 18, 700)
+    return {
+        "3-D grid": lambda: product(product(path(side), path(side)), path(side)),
+        "tree": lambda: binary_tree(depth),
+        "stiff": lambda: product(*[diagonalised(log_normal(path(length).adjacency))] * 2),
+    }
