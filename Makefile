@@ -22,7 +22,7 @@ test: $(BUILT) $(VENV)/test.stamp
 lint: $(BUILT) $(VENV)/lint.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	PATH="$(BIN):$$PATH" cython-lint $(filter-out %.h,$(SOURCES))
+	PATH="$(BIN):$$PATH" cython-lint $(filter-out %.h,$(SOURCES)) benchmarks/*.pyx
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --concise --mypy-config-file pyproject.toml \

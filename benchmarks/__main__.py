@@ -17,6 +17,7 @@ NAMES = (
     "files",
     "accuracy",
     "slq",
+    "kpm",
     "tradeoff",
     "samplers",
     "costs",

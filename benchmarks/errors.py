@@ -22,6 +22,9 @@ class Errors(NamedTuple):
     bulk: float
     low: float
 
+    def within(self, goal: "Errors") -> bool:
+        return self.bulk <= goal.bulk and self.low <= goal.low
+
     def cells(self, prefix: str = "") -> Row:
         return {f"{prefix}bulk": f"{self.bulk:.2%}", f"{prefix}low": f"{self.low:.1%}"}
 

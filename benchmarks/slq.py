@@ -8,10 +8,9 @@ import numpy as np
 from benchmarks import graphs
 from benchmarks.errors import Errors, Judge
 from benchmarks.harness import Row, Settings, duration, print_table, size
-from benchmarks.krylov import Chebyshev, Checkpoint, Lanczos, Method, checkpoints
+from benchmarks.krylov import Chebyshev, Lanczos, checkpoints, race
 
 GOOD_ENOUGH = Errors(bulk=0.001, low=0.01)  # a rival never has to do better than this
-MAX_STEPS = 2000
 PATIENCE = 5  # times kforest's time: after that a rival is given up, to keep the run short
 RIVALS = {"SLQ": Lanczos, "KPM": Chebyshev}
 
@@ -33,30 +32,14 @@ def rows(settings: Settings) -> Iterator[Row]:
         judge = Judge(catalogue[name]())
         seconds, errors, _ = judge.trial()
         row = {"graph": name, **size(judge.adjacency), **errors.cells(), "time": duration(seconds)}
-        goal = np.maximum(errors, GOOD_ENOUGH)
+        goal = Errors(*np.maximum(errors, GOOD_ENOUGH))
         time_limit = settings.pick(PATIENCE, quick=1) * seconds
         for rival, method in RIVALS.items():
-            point, matched = race(method, judge, goal, time_limit)
+            runs = (checkpoints(method, judge, n_probes=n, spacing=1.15) for n in (1, 8))
+            point, matched = race(runs, goal, time_limit)
             ratios[rival].append(point.seconds / seconds)
-            row[rival] = f"{duration(point.seconds)} ({point.n_probes} × {point.n_steps})"
+            row[rival] = point.cell()
             row[f"{rival} ratio"] = f"{'' if matched else '> '}{ratios[rival][-1]:.1f}x"
         yield row
     means = {f"{rival} ratio": f"{geometric_mean(ratios[rival]):.1f}x" for rival in RIVALS}
     yield {"graph": "geometric mean", **means}
-
-
-def race(
-    method: Method, judge: Judge, goal: np.ndarray, time_limit: float
-) -> tuple[Checkpoint, bool]:
-    """Return the quickest match, or else the earliest point at which a run was given up."""
-    matches, failures = [], []
-    for n_probes in 1, 8:
-        for point in checkpoints(method, judge, n_probes=n_probes, spacing=1.15):
-            if any(np.all(errors <= goal) for errors in point.readings):
-                matches.append(point)
-                time_limit = point.seconds
-                break
-            if point.seconds > time_limit or point.n_steps > MAX_STEPS:
-                failures.append(point)
-                break
-    return min(matches or failures), bool(matches)

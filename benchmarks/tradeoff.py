@@ -16,7 +16,7 @@ from benchmarks.harness import OUTPUT, Row, Settings, duration, print_table, tim
 from benchmarks.krylov import Chebyshev, Lanczos, checkpoints
 
 FIGURE = OUTPUT / "tradeoff.png"
-MAX_STEPS = 500
+MAX_STEPS = 500  # of SLQ, whose quadrature soon takes longer than its steps
 MAX_DENSE = 5000
 FLOOR = 1e-4  # smaller errors, exact results among them, are drawn here
 
@@ -62,7 +62,7 @@ def run(settings: Settings) -> None:
     print_table(
         "The least time to a bulk error of 1% and a low error of 5%, on one thread. A dash means"
         f" that no setting got there; each was raised until it took about {duration(time_limit)},"
-        f" or {MAX_STEPS} steps. The curves are in ``{FIGURE}``.",
+        f" or {MAX_STEPS} steps of SLQ. The curves are in ``{FIGURE}``.",
         rows,
     )
 
@@ -82,14 +82,14 @@ def theirs(judge: Judge, rival: str, time_limit: float) -> Iterator[tuple[float,
     for n_probes in probe_counts:
         for point in checkpoints(method, judge, n_probes=n_probes, spacing=1.5):
             yield from ((point.seconds, *errors) for errors in point.readings)
-            if point.seconds > time_limit or point.n_steps >= MAX_STEPS:
+            if point.seconds > time_limit or (method is Lanczos and point.n_steps >= MAX_STEPS):
                 break
 
 
 def time_to_reach(goal: Errors, curves: dict[str, Points]) -> Row:
     row = {}
     for name, points in curves.items():
-        times = [seconds for seconds, bulk, low in points if bulk <= goal.bulk and low <= goal.low]
+        times = [seconds for seconds, *errors in points if Errors(*errors).within(goal)]
         row[name] = duration(min(times)) if times else "–"
     return row
 
