@@ -130,12 +130,13 @@ class Graph:
 
 def _rows_of(matrix: Any, *, copy: bool) -> Couplings | None:
     """Return arrays that are safe to scan, or None if `matrix` is not plain CSR or dense."""
-    if isinstance(matrix, np.ndarray):
-        rows, columns, data = matrix_entries(matrix)
-        indptr, copy = rows.searchsorted(np.arange(len(matrix) + 1)), False
-        indices: NDArray[Any] = columns.astype(np.int32)
-    elif isinstance(matrix, sp.csr_array | sp.csr_matrix):
+    indptr: NDArray[Any]
+    if isinstance(matrix, sp.csr_array | sp.csr_matrix):
         indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
+    elif isinstance(matrix, np.ndarray):
+        rows, columns, data = matrix_entries(matrix)
+        indptr, indices = rows.searchsorted(np.arange(len(matrix) + 1)), columns.astype(np.int32)
+        copy = False
     else:
         return None
     n = matrix.shape[0]
