@@ -6,6 +6,10 @@ from libc.stdint cimport int32_t, int64_t
 
 from .graph cimport CompiledGraph
 from .interrupt cimport poll_between
+from .intrinsics cimport prefetch
+
+cdef enum:
+    AHEAD = 64  # rows, by which requests to memory lead their use
 
 
 def label_components(CompiledGraph graph):
@@ -19,9 +23,11 @@ def label_components(CompiledGraph graph):
     cdef int64_t entry, work = 0, n_entries = graph.neighbours.shape[0]
     cdef int32_t x, own, other, count = 0
     cdef int32_t giant = graph.neighbours[n_entries // 2] if n_entries else 0
+    cdef const int32_t* neighbours = &graph.neighbours[0] if n_entries else NULL
     with nogil:
         for x in range(graph.n_nodes):
             link[x] = x
+            prefetch(neighbours + graph.offsets[min(<int64_t> x + AHEAD, graph.n_nodes)])
             if graph.offsets[x] < graph.offsets[x + 1]:
                 link[x] = link[min(x, graph.neighbours[graph.offsets[x]])]
             poll_between(x, x + 1)

@@ -1,6 +1,11 @@
 """The entries of A: as dense blocks, and as what they say of each node's eigenvalues."""
 
+from functools import partial
+
 import numpy as np
+
+from kforest._kernels.scan import are_equal
+from kforest._support.threads import in_parts, part_size
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
@@ -17,20 +22,40 @@ cdef inline double _squared(CompiledGraph graph, double inverse, int64_t entry) 
 
 def squared_couplings(CompiledGraph graph):
     """Return Σ A(x, y)² over the neighbours y of each x."""
-    result = np.zeros(graph.n_nodes)
-    cdef double[::1] squares = result
-    cdef double total, inverse
-    cdef int64_t entry
+    n, result = graph.n_nodes, np.zeros(graph.n_nodes)
+    inverses = np.zeros(n)
+    np.divide(graph.diagonal, graph.degrees, inverses, where=np.greater(graph.diagonal, 0))
+    # Equal masses need not be looked up.
+    task = partial(_square_rows, graph, inverses, not are_equal(inverses), result)
+    in_parts(task, n, part_size(n, graph.neighbours.shape[0]))
+    return result
+
+
+def _square_rows(
+    CompiledGraph graph, const double[::1] inverses, bint vary, double[::1] squares, int x, int last
+):
+    cdef double total, weight
+    cdef int64_t entry, start, end
+    with nogil:
+        for x in range(x, last):
+            start, end, total = graph.offsets[x], graph.offsets[x + 1], 0
+            for entry in range(start, end if vary or graph.weighted else 0):
+                weight = weight_at(graph, entry)
+                total += (weight * inverses[x]) * (weight * inverses[graph.neighbours[entry]])
+            if not (vary or graph.weighted):
+                total = (end - start) * (graph.common_weight * inverses[x]) ** 2
+            squares[x] = total
+            poll_between(start, end)
+
+
+def total_mass(CompiledGraph graph):
+    """That of the active nodes."""
+    cdef double total = 0
     cdef int32_t x
     with nogil:
         for x in range(graph.n_nodes):
-            if graph.diagonal[x] > 0:
-                total, inverse = 0, inverse_mass(graph, x)
-                for entry in range(graph.offsets[x], graph.offsets[x + 1]):
-                    total += _squared(graph, inverse, entry)
-                squares[x] = total
-                poll_between(graph.offsets[x], graph.offsets[x + 1])
-    return result
+            total += graph.degrees[x] / graph.diagonal[x] if graph.diagonal[x] > 0 else 0
+    return np.float64(total)
 
 
 def heaviest_coupling(CompiledGraph graph):

@@ -14,6 +14,9 @@ from kforest.graph import Operator
 # The minor that is tried first has this many times the nodes of the largest affordable clique. An
 # expander's ends in a clique of over half its nodes, which is then well past the limit.
 MINOR_CLIQUES, MAX_MINOR = 3, 1 << 14
+# The work grows with a minor's size by the power 3/2 on a plane and by 3 on an expander. That power
+# falls by up to this much on the way to the core, where a few hubs hold most of the work.
+LEAST_POWER, SLOWING = 0.5, 1.25
 HUB_DEGREE = 3  # times √n. Such nodes go last unasked: they make minimum degree quadratic
 
 
@@ -32,19 +35,34 @@ def analyse(operator: Operator, max_operations: float, max_core: float) -> Front
     if degrees[core].sum() - 2 * np.count_nonzero(degrees == 2) > max_core:
         return None
     minor_size = int(min(MINOR_CLIQUES * math.cbrt(3 * max_operations), MAX_MINOR, len(core)))
-    if minor_size**3 > 3 * max_operations:
-        tie_breaks = np.random.default_rng(0).random(len(core))
-        largest = core[np.argpartition(-degrees[core] - tie_breaks, minor_size - 1)[:minor_size]]
-        labels = nearest_sources(operator.compiled, largest)
-        # A core's work outgrows its minor's: by the power 3/2 of their ratio on a plane, and by
-        # less where a few hubs hold most of it. The root is the cautious guess.
-        limit = max_operations * math.sqrt(minor_size / len(core))
-        if minor_operations(operator.compiled, labels, minor_size, limit) > limit:
-            return None
+    if minor_size**3 > 3 * max_operations and _fills_in(
+        operator, core, degrees, minor_size, max_operations
+    ):
+        return None
     chains = np.flatnonzero((degrees >= 0) & (degrees <= 2))
     order = np.r_[trees, chains, core[_minimum_degree(operator, core)]].astype(np.int32)
     tree = elimination_tree(operator.compiled, order, max_operations)
     return tree and Fronts(operator.compiled, *tree)
+
+
+def _fills_in(
+    operator: Operator, core: NodeArray, degrees: NodeArray, size: int, max_operations: float
+) -> bool:
+    """Extrapolate to the core from the work of two minors, around the nodes of highest degree."""
+    ranking = -degrees[core] - np.random.default_rng(0).random(len(core))
+
+    def work(size: int, limit: float) -> float:
+        labels = nearest_sources(operator.compiled, core[np.argpartition(ranking, size - 1)[:size]])
+        return minor_operations(operator.compiled, labels, size, limit) + 1
+
+    ratio = len(core) / size
+    limit = max_operations / ratio**LEAST_POWER
+    if (larger := work(size, limit)) > limit:
+        return True
+    if larger * ratio ** (3 - SLOWING) <= max_operations:
+        return False
+    power = math.log(larger / work(size // 3 + 1, limit), 3)
+    return bool(larger * ratio ** (power - SLOWING) > max_operations)
 
 
 def _minimum_degree(operator: Operator, core: NodeArray) -> NodeArray:

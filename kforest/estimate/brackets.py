@@ -29,7 +29,10 @@ def count_by_brackets(job: Job, rule: GaussRule) -> Counts:
     lowest = ritz[np.argmax(n * rule.weights > GHOST)]
     band[:, 0] = np.maximum(band[:, 0], t > lowest + tiny / 2)
     band[:, 1] = np.minimum(band[:, 1], n - (t < ritz[-1] - tiny / 2))
-    error = np.hypot(np.sqrt(variance_bound(middle, n) / n_probes), bracket_error(bracket, n))
+    noise = np.sqrt(variance_bound(middle, n) / n_probes)
+    # The middle is rough where a model can read the same moments, and unmatched far beyond that.
+    roughness = min(costs.FITTED_STEPS / len(rule.alpha), 1) ** 2
+    error = np.hypot(noise, bracket_error(bracket, n, roughness))
     q_min = costs.resolved_from(len(ritz)) * ritz[-1]
     counts = Counts(t, middle, error, band, "Lanczos steps", q_min)
     counts = _whole_between_gaps(counts, bracket, n, n_probes)

@@ -11,6 +11,7 @@ import numpy as np
 from kforest._kernels.fronts import Fronts
 from kforest._kernels.inertia import LANES
 from kforest._kernels.lanczos import FEW_LANES, MANY_LANES
+from kforest._support.threads import PARTS_EACH, part_size
 from kforest._support.typing import BoolArray, FloatArray, IntArray
 from kforest.graph import Operator
 from kforest.sampling.parallel import FOREST_BYTES
@@ -32,6 +33,12 @@ def budget(operator: Operator, effort: float) -> float:
     wanted = max(min(MODEST_NODE * operator.size, MODEST_BUDGET), LARGE_NODE * operator.size)
     width = min(DENSE_DEGREE * operator.n_nodes / max(2 * operator.n_edges, 1), 1) ** 0.5
     return float(effort * max(LEAST_BUDGET, width * wanted))
+
+TWIN_NODE, TWIN_SHARE = 8 * NS, 0.1  # to look for twins, and the most of the budget to spend on it
+
+
+def worth_finding_twins(operator: Operator, allowed: float) -> bool:
+    return TWIN_NODE * operator.n_nodes <= TWIN_SHARE * allowed
 
 
 # ---- Diagonalisation
@@ -93,20 +100,25 @@ def as_forests(n_bytes: float, n_nodes: int) -> int:
 
 # ---- Lanczos steps
 
-NEAR_ENTRY, NEAR_LANE = 0.4 * NS, 0.35 * NS  # for a neighbour, and a node's lane, in OWN_CACHE
-FAR_ENTRY, FAR_LANE = 0.8 * NS, 0.7 * NS  # and beyond it
-STREAMED_LANE = 1.1 * NS  # where the vectors come from main memory
-MISSED_BYTE = 0.1 * NS  # more, for a neighbour that lies outside SHARED_CACHE
-START_STEPS = 4  # what drawing the probes costs
+# For an entry and for a node, by the number of lanes. A node costs more if its vectors are far away.
+ENTRY = {1: 0.27 * NS, FEW_LANES: 0.3 * NS, MANY_LANES: 0.45 * NS}
+NEAR_NODE = {1: 1.5 * NS, FEW_LANES: 2.6 * NS, MANY_LANES: 4.5 * NS}
+FAR_NODE = {1: 1.3 * NS, FEW_LANES: 3.6 * NS, MANY_LANES: 12.5 * NS}
+WEIGHTED_ENTRY, SCALED_NODE = 1.4, 1.5  # times those
+MISSED_ENTRY = 3.6 * NS  # more, for a far neighbour in vectors of 8 × SHARED_CACHE; less in smaller
+START_STEPS = 1  # what drawing the probes costs
 QUADRATURE_STEP = 60 * NS  # for the bracket of one scaled probe
-POOLING = 0.7 * NS  # for each plain probe, times the steps squared
-MAX_WIDE_NODES = 2**21  # on more, the many lanes would treble the memory of the call
+POOLING, BRACKETS = 0.7 * NS, 150 * NS  # times the steps squared: for a plain probe, and for a run
+MAX_WIDE_NODES = 2**19  # on more, the many lanes would treble the memory of the call
+NEARLY_FREE = 1.3  # more lanes are always taken if they slow a step by less than this
 
-MIN_STEPS = 8  # fewer tell nothing that the loops do not
+MIN_STEPS = 5  # fewer tell little more than the mean and the variance
 EXTREME_STEPS = 16, 56  # at least and at most, for λmax, which hubs set far apart from the rest
-FITTED_STEPS = 48  # up to here the model reads a run's moments better than its brackets do
+FITTED_STEPS = 48  # up to here a model reads a run's moments better than its brackets do
 LEVEL_STEPS = 80  # on a condensed level, whatever is left: fewer would not reach the next
-GOOD_STEPS = 128  # below which more steps are worth more than more probes
+SMOOTH_STEPS = 16  # below which more steps are worth more than more probes, for a smooth reading
+GOOD_STEPS = 128  # and likewise for brackets
+CAPPED_STEPS = 400, 1024  # and under a cap, whose bulk lies low in its range; and the most there
 SHORTENED = 0.6  # of the steps, at least, remain where that buys one more block of probes
 MAX_STEPS = 256  # beyond which the probes' noise is most of the error
 
@@ -121,24 +133,25 @@ def lanczos_held(n_lanes: int) -> int:
     return as_forests(8 * n_lanes - 1, 1)
 
 
-def lanczos_step(operator: Operator, n_lanes: int) -> float:
-    """A lone lane is no quicker than a few, unless those miss the cache."""
-    width = max(n_lanes, FEW_LANES)
-    n_bytes = 4 * width * operator.n_nodes
-    entry, lane = (NEAR_ENTRY, NEAR_LANE) if n_bytes <= OWN_CACHE else (FAR_ENTRY, FAR_LANE)
-    entry += MISSED_BYTE * 4 * n_lanes * _missed(operator, 4 * n_lanes)
-    lane = STREAMED_LANE if n_bytes > 3 * SHARED_CACHE else lane
-    return 2 * operator.n_edges * entry + operator.n_nodes * width * lane
+def shares_rows(operator: Operator, n_blocks: int) -> bool:
+    """Whether threads share each block of probes, rather than take one each."""
+    n_parts = operator.n_nodes / part_size(operator.n_nodes, 2 * operator.n_edges)
+    return n_parts > PARTS_EACH * n_blocks
 
 
-def _missed(operator: Operator, node_bytes: int) -> float:
+def lanczos_step(operator: Operator, n_lanes: int, *, is_scaled: bool = False) -> float:
+    n_bytes = 4 * n_lanes * operator.n_nodes
+    entry = ENTRY[n_lanes] * (WEIGHTED_ENTRY if operator.compiled.weighted else 1)
+    entry += MISSED_ENTRY * min(n_bytes / (8 * SHARED_CACHE), 1) * _missed(operator, 4 * n_lanes)
+    node = (NEAR_NODE if n_bytes <= SHARED_CACHE / 2 else FAR_NODE)[n_lanes]
+    return 2 * operator.n_edges * entry + operator.n_nodes * node * SCALED_NODE**is_scaled
+
+
+def _missed(operator: Operator, node_bytes: int, cache: int = OWN_CACHE) -> float:
     """The share of neighbours that lie too far off to be cached, from an even sample of entries."""
-    if node_bytes * operator.n_nodes <= SHARED_CACHE:
+    if node_bytes * operator.n_nodes <= cache:
         return 0
-    offsets, neighbours, _ = operator.couplings
-    some = np.linspace(0, len(neighbours) - 1, 257).astype(np.int64)
-    reach = node_bytes * abs(neighbours[some] - np.searchsorted(offsets, some))
-    return float(np.mean(4 * reach > SHARED_CACHE))
+    return float(np.mean(4 * node_bytes * operator.reaches > cache))
 
 
 def resolved_from(n_steps: float) -> float:
@@ -153,15 +166,20 @@ class PlainRun(NamedTuple):
     cost: float
 
 
-def plain_run(operator: Operator, allowed: float, least: float, most: float) -> PlainRun:
-    """Spend on steps first, since the probes' noise falls as 1 / √n anyway."""
-    one, few, many = (lanczos_step(operator, n_lanes) for n_lanes in (1, FEW_LANES, MANY_LANES))
-    n_lanes, step = (1, one) if 2 * one < few else (FEW_LANES, few)
-    if allowed >= many * min(most, GOOD_STEPS) and operator.n_nodes <= MAX_WIDE_NODES:
-        n_lanes, step = MANY_LANES, many
-    n_steps = int(
-        max(min(max(allowed / step - START_STEPS, least), most, operator.size), MIN_STEPS)
-    )
+def plain_run(
+    operator: Operator, allowed: float, least: float, most: float, good: float = GOOD_STEPS
+) -> PlainRun:
+    """Spend on `good` steps first, since the probes' noise falls as 1 / √n anyway."""
+    n_lanes, step = 1, lanczos_step(operator, 1)
+    for width, wanted in (FEW_LANES, good), (MANY_LANES, max(good, GOOD_STEPS)):
+        wider = lanczos_step(operator, width)
+        is_worth = wider < NEARLY_FREE * step or allowed >= wider * min(most, wanted)
+        if is_worth and (width == FEW_LANES or operator.n_nodes <= MAX_WIDE_NODES):
+            n_lanes, step = width, wider
+    # The m that solves m step + m² BRACKETS = allowed.
+    affordable = 2 * allowed / (step + np.sqrt(step**2 + 4 * BRACKETS * allowed)) - START_STEPS
+    n_steps = int(max(min(max(affordable, least), most, operator.size), MIN_STEPS))
+    allowed -= BRACKETS * n_steps**2
 
     def block(n_steps: int) -> float:
         return (n_steps + START_STEPS) * step + POOLING * n_lanes * n_steps**2
@@ -169,7 +187,7 @@ def plain_run(operator: Operator, allowed: float, least: float, most: float) -> 
     n_blocks = max(int(allowed / block(n_steps)), 1)
     # Rather than leave most of a block's worth unspent, take one more and shorten them all.
     shorter = int(n_steps * allowed / block(n_steps) / (n_blocks + 1))
-    if shorter >= max(least, GOOD_STEPS, SHORTENED * n_steps):
+    if shorter >= max(least, good, GOOD_STEPS, SHORTENED * n_steps):
         n_steps, n_blocks = shorter, n_blocks + 1
     return PlainRun(n_lanes, n_steps, n_blocks, n_blocks * block(n_steps))
 
@@ -202,9 +220,9 @@ class ScaledRun(NamedTuple):
 def scaled_run(operator: Operator, allowed: float, effort: float, share: float) -> ScaledRun:
     """For a range that holds this `share` of the eigenvalues."""
     (least, typical, most), finer = SCALED_STEPS, max(precision(effort), 1)
-    is_wide = allowed >= least * lanczos_step(operator, MANY_LANES)
+    is_wide = allowed >= least * lanczos_step(operator, MANY_LANES, is_scaled=True)
     n_lanes = MANY_LANES if is_wide and operator.n_nodes <= MAX_WIDE_NODES else FEW_LANES
-    step = lanczos_step(operator, n_lanes)
+    step = lanczos_step(operator, n_lanes, is_scaled=True)
     n_probes = n_lanes * max(int(allowed / (N_ROUNDS * typical * finer * step)), 1)
     max_shifts, probes_each = (
         int(finer * max(N_SHIFTS * share**0.5, MIN_SHIFTS)),
@@ -221,16 +239,17 @@ EVEN = 6  # Gershgorin's bound over the median diagonal entry, up to which plain
 HUB_EDGES = 100  # a longer row blunts plain steps, and condensing leaves it as it is
 STIFF = 10  # times the median diagonal entry: a coupling that stalls scaled steps and traps walks
 SCALED_RANGE = 30  # a coupling over this many times the shift slows scaled steps
+LEAST_BLOCKS = 5  # of scaled steps: fewer leave wider gaps than the brackets under a cap
 FEW_BLOCKS = 12  # of scaled steps tell less than one plain run for each level
 
-PLAIN_SHARE, SCALED_SHARE = 0.8, 0.85  # the rest is for the fit and for set-up
+PLAIN_SHARE, SCALED_SHARE = 0.9, 0.85  # the rest is for the fit and for set-up
 STIFF_SHARE = 0.25  # of plain steps on a stiff graph, whose bulk spans several levels
 EXTREME_SHARE = 0.03  # for λmax
 LATER_SHARE = 0.15  # of the whole budget, for each later level, whatever was spent before
 SLIGHT_SHARE = 0.01  # up to which a few eigenvalues far above the rest are counted all the same
 # The moments and the loops each tell of all t at once, so they matter more where a block of scaled
 # steps is a large part of the budget. These are their shares on a small graph and on a huge one.
-MOMENT_SHARES, LOOP_SHARES = (0.05, 0.35), (0.04, 0.44)
+CAPPED_SHARES, LOOP_SHARES = (0.2, 0.8), (0.04, 0.55)
 LOOPS_ALONE = 1.3  # of the budget, for method="loops"
 
 
@@ -249,6 +268,24 @@ def prefers_plain(operator: Operator, allowed: float) -> bool:
 
 def share_by_size(operator: Operator, shares: tuple[float, float]) -> float:
     return float(np.interp(operator.size / (operator.size + SELF_AVERAGING), [0, 1], shares))
+
+
+def affords_scaled(operator: Operator, budget: float) -> bool:
+    """A stiff graph needs them whatever they cost, since a cap would pin many of its modes."""
+    block = SCALED_STEPS[1] * lanczos_step(operator, MANY_LANES, is_scaled=True)
+    left = 1 - share_by_size(operator, CAPPED_SHARES)
+    return is_stiff(operator) or left * budget >= LEAST_BLOCKS * block
+
+
+def capped_share(operator: Operator, budget: float) -> float:
+    if affords_scaled(operator, budget):
+        return share_by_size(operator, CAPPED_SHARES)
+    return 1 - share_by_size(operator, LOOP_SHARES)
+
+
+def affords_forests(operator: Operator, budget: float) -> bool:
+    work = LEAST_FORESTS * STEP * forest(operator, TYPICAL_POPPED * operator.size)
+    return work <= share_by_size(operator, LOOP_SHARES) * budget
 
 
 def scaled_range(operator: Operator, high: float, allowed: float) -> tuple[float, float]:
@@ -309,6 +346,8 @@ def condensed_entries(operator: Operator, threshold: float, allowed: float) -> f
 POPPED = 2.5  # a popped arrow is drawn out of turn, and its loop is weighed
 UNCACHED_EDGE, CACHED_EDGES = 1 / 12, 2e5  # long rows spread the arrows over more memory
 MISSED_STEP = 2  # more, for a step to a node that is not cached
+LEAST_FORESTS = 4  # fewer tell less of an even graph than as many more probes do
+TYPICAL_POPPED = 0.5  # arrows for each node, at a q near λ₂ on a mesh
 MAX_FORESTS = 1536  # for each unit of effort; the fit gains nothing from more
 FEW_FORESTS = 12  # a lower q is not worth its longer walks if it leaves room for fewer ...
 FREE_STEPS = 8  # ... unless those take fewer steps than this for each node
@@ -324,4 +363,4 @@ MOMENT_SAMPLES, MOMENT_NODES, MIN_MOMENT_SAMPLES = 400, 2e6, 8  # the talk's; fe
 def forest(operator: Operator, n_popped: float) -> float:
     uncached = max(operator.n_edges - CACHED_EDGES, 0)
     steps = operator.n_nodes + UNCACHED_EDGE * uncached + POPPED * n_popped
-    return steps * (1 + MISSED_STEP * _missed(operator, FOREST_BYTES))
+    return steps * (1 + MISSED_STEP * _missed(operator, FOREST_BYTES, SHARED_CACHE))

@@ -17,9 +17,7 @@ from kforest.reconstruction.counting import Ends
 from kforest.sampling.driver import Keys, start_sampling
 
 CONVERGED = 0.02  # a residual, over the distance to the next Ritz value or to 0
-EXTRAPOLATION = (
-    0.4  # of residual² / gap: the spacing of Gauss nodes at an edge in 2 or 3 dimensions
-)
+EXTRAPOLATION = 0.4  # of residual² / gap: how Gauss nodes are spaced at the edge of a mesh
 LOCATED = 0.05  # the relative error of a Ritz value that stands for one eigenvalue
 LEFT_OVER = 0.005  # of the eigenvalues, that could lie between such Ritz values
 SLIGHT = 0.05  # eigenvalues: less than this much weight is that of a gap
@@ -41,6 +39,11 @@ class GaussRule(NamedTuple):
     def top(self) -> float:
         """Safely above the spectrum: by the last Ritz value's residual, and a hundredth."""
         return float(1.01 * self.nodes[-1] + self.residuals[-1])
+
+    def times(self, c: float) -> "GaussRule":
+        """That of c times the operator."""
+        alpha, beta, nodes, weights, residuals, n_probes, rounding = self
+        return GaussRule(c * alpha, c * beta, c * nodes, weights, c * residuals, n_probes, c * rounding)
 
     def is_exhausted(self, n: int) -> bool:
         """Whether next to all `n` eigenvalues lie at a few Ritz values, with gaps between them."""
@@ -65,27 +68,28 @@ class GaussRule(NamedTuple):
 
 
 def gauss_rule(job: Job, operator: Operator, run: costs.PlainRun) -> GaussRule:
-    from scipy.linalg import eigh_tridiagonal
-
     sample = partial(_steps, n_lanes=run.n_lanes, n_steps=run.n_steps)
     held, steps = costs.lanczos_held(run.n_lanes), run.cost / run.n_blocks / costs.STEP
-    matrix = operator.single_precision
-    finish = start_sampling(sample, matrix, job.rng, job.workers, run.n_blocks, steps, held=held)
-    columns = np.hstack(finish())
+    matrix, is_large = operator.single_precision, costs.shares_rows(operator, run.n_blocks)
+    columns = np.hstack(
+        start_sampling(
+            sample, matrix, job.rng, job.workers, run.n_blocks, steps, held=held, in_parts=is_large
+        )()
+    )
     lengths, alphas, betas = columns[0], *np.split(columns[1:], 2)
     alpha, beta = pool(alphas, betas, lengths / lengths.sum())
     size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
-    nodes, vectors = eigh_tridiagonal(alpha[:size], beta[: size - 1])
+    nodes, vectors = gauss_nodes(alpha[:size], beta)
     residuals = beta[size - 1] * abs(vectors[-1])
-    return GaussRule(
-        alpha,
-        beta,
-        np.asarray(nodes, float),
-        vectors[0] ** 2,
-        residuals,
-        len(lengths),
-        rounding(operator),
-    )
+    return GaussRule(alpha, beta, nodes, vectors[0] ** 2, residuals, len(lengths), rounding(operator))
+
+
+def gauss_nodes(alpha: FloatArray, beta: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The eigenvalues and vectors of the Jacobi matrix with this diagonal."""
+    from scipy.linalg import eigh_tridiagonal
+
+    nodes, vectors = eigh_tridiagonal(alpha, beta[: len(alpha) - 1])
+    return np.asarray(nodes, float), np.asarray(vectors, float)
 
 
 def _steps(matrix: SingleGraph, keys: Keys, n_lanes: int, n_steps: int) -> list[FloatArray]:

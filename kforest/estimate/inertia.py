@@ -26,6 +26,8 @@ CLUSTER_WIDTH = 0.05  # in log t: what it is deemed to gain to find that eigenva
 
 def by_elimination(job: Job, found: Findings) -> bool:
     """Serve a level whose fill is small, and whose fronts fit in memory."""
+    if costs.MIN_COUNTS / LANES * costs.PIVOT * job.operator.size > job.budget:
+        return False
     fronts = analyse(job.operator, *costs.elimination_limits(job.budget))
     if fronts is None or costs.n_exact_counts(fronts, job.budget, job.effort) < costs.MIN_COUNTS:
         return False

@@ -9,20 +9,32 @@ from kforest.estimate import costs
 from kforest.estimate.brackets import count_by_brackets
 from kforest.estimate.gauss import CONVERGED, gauss_rule
 from kforest.estimate.job import Findings, Job
-from kforest.estimate.polynomials import chebyshev_moments
+from kforest.estimate.polynomials import chebyshev_moments, smooth_counts
 from kforest.estimate.subspace import count_below_gap
+
+CLEAR = 0.25  # of the largest Ritz value: a least one above this leaves a wide gap at 0
 
 
 def by_plain_steps(job: Job, found: Findings) -> bool:
     """Serve a level whose degrees are even, or that is too large for scaled steps."""
     if not costs.prefers_plain(job.operator, job.budget):
         return False
-    is_even, most = costs.is_even(job.operator), costs.MAX_STEPS * costs.precision(job.effort)
-    share = costs.PLAIN_SHARE if is_even else costs.STIFF_SHARE
-    is_alone = is_even and job.level.is_original
-    least = 0 if is_alone else costs.LEVEL_STEPS * min(job.effort, 1) ** 0.5
-    count_everywhere(job, found, costs.plain_run(job.operator, share * job.budget, least, most))
+    operator, most = job.operator, costs.MAX_STEPS * costs.precision(job.effort)
+    share = costs.PLAIN_SHARE if costs.is_even(operator) else costs.STIFF_SHARE
+    least, good = costs.LEVEL_STEPS * min(job.effort, 1) ** 0.5, costs.GOOD_STEPS
+    if _is_alone(job):
+        least = 0
+        if costs.affords_forests(operator, job.budget):
+            share -= costs.share_by_size(operator, costs.LOOP_SHARES)
+        else:
+            good = costs.SMOOTH_STEPS
+    count_everywhere(job, found, costs.plain_run(operator, share * job.budget, least, most, good))
     return True
+
+
+def _is_alone(job: Job) -> bool:
+    """Whether one run resolves the whole bulk."""
+    return job.level.is_original and costs.is_even(job.operator)
 
 
 def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
@@ -39,9 +51,19 @@ def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
     found.add(counts, job.level, bounds_only=is_short)
     found.spent += run.cost
     found.bottom = 0 if is_exhausted or counts.is_resolved_below(counts.q_min) else counts.q_min
-    found.needs_model |= is_short or job.q_min is not None
     if job.level.is_original:
         found.ends = rule.extremes(found.n)
+    # Forests see little of a spectrum that keeps well away from 0.
+    needs_no_forests = _is_alone(job) and job.q_min is None and (
+        rule.nodes[0] > CLEAR * rule.nodes[-1] or not costs.affords_forests(job.operator, job.budget)
+    )
+    if needs_no_forests:
+        if (is_short or found.bottom) and len(rule.nodes) >= costs.MIN_STEPS:
+            found.parts.append(smooth_counts(rule, found.n, job.low))
+        found.bottom = 0
+        return
+    found.needs_model |= is_short or job.q_min is not None
+    if job.level.is_original:
         found.for_model.append(chebyshev_moments(rule, found.n))
         # Forests count the low end of an even graph with less noise than a few probes do.
         is_noisy = bool(found.bottom) and rule.n_probes < MANY_LANES

@@ -125,12 +125,13 @@ def _by_components(
 @one_blas_thread()
 def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     part = job.operator.of_components(chosen)
-    operator = part.without_twins()
+    budget = costs.budget(part, job.effort)
+    operator = part.without_twins() if costs.worth_finding_twins(part, budget) else part
     known = np.append(np.zeros(np.count_nonzero(chosen)), operator.deflated)
     known_by = "twins" if len(operator.deflated) else ""
     if not operator.n_edges:
         return replace(Spectrum.from_eigenvalues(known), measurements=known_by)
-    job = _scaled(job, operator, costs.budget(part, job.effort))
+    job = _scaled(job, operator, budget)
     found = by_any_means(job) if method == "auto" else by_forests(job)
     return _assembled(job, found, known, known_by)
 

@@ -1,62 +1,58 @@
-"""Chebyshev moments, for the model: a Gauss rule of m nodes gives them exactly to degree 2m − 1.
-
-A polynomial's resolution is set by the largest eigenvalue, so a few hubs would blunt it for all
-the rest. The diagonal is therefore capped. That moves about one eigenvalue for each hub, from above
-the cap to near it, and the covariance allows for it.
-"""
-
-from collections.abc import Iterator
-from dataclasses import replace
+"""Chebyshev moments, for a model: m Lanczos steps give them exactly to degree 2m."""
 
 import numpy as np
 
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
-from kforest.estimate.gauss import GaussRule, gauss_rule
-from kforest.estimate.job import Job
-from kforest.reconstruction.measurement import Measurement
+from kforest.estimate.gauss import GaussRule, gauss_nodes
+from kforest.estimate.probes import variance_bound
+from kforest.reconstruction.counting import Counts
+from kforest.reconstruction.measurement import Measurement, cell_means
+from kforest.reconstruction.smooth import CELLS_PER_NODE, Cells, cells_around, fit_smooth
 
-CAP_QUANTILE, CAP_MARGIN = 0.97, 1.3  # hubs are the nodes this far above this share of the others
-NEAR_CAP, MOVED = 0.6, 1.5  # a hub's eigenvalue lands above this much of the cap; and how many move
-CELLS_PER_STEP = 3  # of the fit's grid, to follow the polynomial of the highest degree
-NOISE_FLOOR = 1e-3  # of the variance bound, so that the covariance is definite across gaps
+# The noise allows for this much of an eigenvalue in each cell, and this much variance in each moment.
+UNSEEN, ROUNDING = 0.02, 1e-3
+NOISE_FLOOR = 1e-3  # of the variance bound, where the fit's grid is not the rule's own
 
 
-def capped_moments(job: Job) -> Iterator[Measurement]:
-    """Take Lanczos steps under the cap, unless they would not resolve the median eigenvalue."""
-    operator = job.operator
-    cap = min(CAP_MARGIN * operator.diagonal_quantile(CAP_QUANTILE), operator.upper_edge / 2)
-    run = costs.plain_run(operator, job.budget, 0, costs.FITTED_STEPS)
-    if run.n_steps**2 * operator.diagonal_quantile(0.5) < np.pi**2 * cap:
-        return
-    capped = operator.with_diagonal(np.minimum(operator.diagonal, cap))
-    rule = gauss_rule(job, capped, run)
-    moments = chebyshev_moments(rule, job.n_positive)
-    hubs = np.flatnonzero(operator.diagonal > cap)
-    near_cap = moments.functions(np.linspace(NEAR_CAP * cap, 2 * cap, 2 * len(moments.values)))
-    moved = near_cap - near_cap[:, -1:]
-    covariance = moments.covariance + (MOVED * len(hubs)) ** 2 * (moved @ moved.T) / moved.shape[1]
-    # A capped node with one heavy edge also pins a mode of the bulk, which drops to 0.
-    is_pinned = operator.squared_couplings[hubs] > operator.diagonal[hubs] * cap / 4
-    anywhere = moments.covariance * rule.n_probes / job.n_positive + 1
-    yield replace(moments, covariance=covariance + np.count_nonzero(is_pinned) ** 2 * anywhere)
+def smooth_counts(rule: GaussRule, n: int, least: float) -> Counts:
+    """An estimate from these steps alone. It bounds nothing: the brackets do that."""
+    cells = _cells(rule, n, least)
+    t, counts = cells.knots, fit_smooth([_moments(rule, cells, n, *cells.knots[[0, -1]])], cells, n)
+    error = np.sqrt(variance_bound(counts, n) / rule.n_probes)
+    return Counts(t, counts, error, np.tile([[0.0], [n]], (2, 1, len(t))), "Lanczos steps", np.inf)
 
 
 def chebyshev_moments(rule: GaussRule, n: int) -> Measurement:
-    """Σ T_k(λ) on [0, λmax]. Random signs have at most twice the functions' variance over λ."""
-    n_steps = min(len(rule.nodes), costs.FITTED_STEPS)
-    top = rule.top
+    """Σ T_k(λ) on [0, λmax], for a fit together with other measurements."""
+    moments = _moments(rule, _cells(rule, n, 0), n, 0, rule.top)
+    floor = (1 + NOISE_FLOOR * n) / rule.n_probes * np.eye(len(moments.values))
+    angles = np.linspace(0, np.pi / 2, CELLS_PER_NODE * len(floor) // 2)
+    return Measurement(
+        lambda x: moments.functions(x)[1:],
+        moments.values[1:],
+        (moments.covariance + floor)[1:, 1:],
+        grid=rule.top * np.sin(angles) ** 2,
+    )
+
+
+def _cells(rule: GaussRule, n: int, least: float) -> Cells:
+    size = min(len(rule.nodes), costs.FITTED_STEPS)
+    nodes, vectors = gauss_nodes(rule.alpha[:size], rule.beta)
+    return cells_around(nodes, n * vectors[0] ** 2, max(least, rule.rounding**2))
+
+
+def _moments(rule: GaussRule, cells: Cells, n: int, low: float, high: float) -> Measurement:
+    """Random signs have a variance of at most 2 Σ f(λ)²."""
+    size = min(len(rule.nodes), costs.FITTED_STEPS)
+    degrees = np.arange(2 * size + 1)[:, None]
 
     def chebyshev(x: FloatArray) -> FloatArray:
-        mapped = np.clip(1 - 2 * x / top, -1, 1)
-        return np.asarray(np.polynomial.chebyshev.chebvander(mapped, 2 * n_steps - 1).T, float)
+        return np.cos(degrees * np.arccos(np.clip(1 - 2 * (x - low) / (high - low), -1, 1)))
 
-    moments = n * chebyshev(rule.nodes) @ rule.weights
-    # Σ T_k T_l (λ) needs twice the degree. Fejér's kernel supplies that, and keeps it positive.
-    k = np.arange(len(moments))
-    damped = np.pad(moments * (1 - k / len(k)), (0, len(k)))
-    products = (damped[k[:, None] + k] + damped[abs(k[:, None] - k)]) / 2
-    covariance = 2 * (products - np.outer(products[0], products[0]) / n)
-    covariance = (covariance + (1 + NOISE_FLOOR * n) * np.eye(len(k))) / rule.n_probes
-    grid = top * np.sin(np.linspace(0, np.pi / 2, CELLS_PER_STEP * n_steps)) ** 2
-    return Measurement(lambda x: chebyshev(x)[1:], moments[1:], covariance[1:, 1:], grid=grid)
+    # With the last β, any further α gives a rule that is exact to one more degree.
+    nodes, vectors = gauss_nodes(np.append(rule.alpha[:size], rule.alpha[size - 1]), rule.beta)
+    means = cell_means(chebyshev, cells.knots)
+    covariance = 2 / rule.n_probes * (means * (cells.masses + UNSEEN)) @ means.T
+    covariance += ROUNDING * np.eye(len(degrees))
+    return Measurement(chebyshev, n * chebyshev(nodes) @ vectors[0] ** 2, covariance)

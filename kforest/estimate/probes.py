@@ -20,10 +20,10 @@ def rounding(operator: Operator) -> float:
     return ROUNDING + ROW_ROUNDING * min(operator.longest_row, LONG_ROW)
 
 
-def bracket_error(bracket: FloatArray, n: int) -> FloatArray:
-    """The error of a bracket's middle: a sixth of its width, and all of it at an unresolved end."""
+def bracket_error(bracket: FloatArray, n: int, roughness: float = 1) -> FloatArray:
+    """The error of a bracket's middle: a sixth of its width if rough, and all at an unresolved end."""
     width, inside = bracket[1] - bracket[0], np.minimum(bracket[0], n - bracket[1]) + 1
-    return np.asarray(width * np.minimum(1 / 6 + width / inside / 12, 1))
+    return np.asarray(width * np.minimum(roughness / 6 + width / inside / 12, 1))
 
 
 def variance_bound(counts: FloatArray, n: int) -> FloatArray:

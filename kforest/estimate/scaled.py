@@ -11,10 +11,10 @@ from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
 from kforest.estimate.brackets import count_by_brackets
+from kforest.estimate.capped import count_under_cap
 from kforest.estimate.gauss import gauss_rule
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.plain import count_everywhere
-from kforest.estimate.polynomials import capped_moments
 from kforest.estimate.probes import (
     ROUNDING,
     bracket_error,
@@ -34,7 +34,8 @@ def by_scaled_steps(job: Job, found: Findings) -> bool:
     """Serve any level. On the first, a few plain steps find λmax, or all of a short spectrum."""
     operator, (least, most) = job.operator, costs.EXTREME_STEPS
     if job.level.is_original:
-        most = int(most * max(costs.precision(job.effort), 1))
+        finer = costs.precision(job.effort)
+        least, most = int(least * min(finer, 1)), int(most * max(finer, 1))
         run = costs.plain_run(operator, costs.EXTREME_SHARE * job.budget, least, most)
         rule = gauss_rule(job, operator, run)
         if rule.is_exhausted(found.n):
@@ -44,9 +45,12 @@ def by_scaled_steps(job: Job, found: Findings) -> bool:
         found.add(counts := count_by_brackets(job, rule), job.level, bounds_only=True)
         found.offer(counts, job.level)
         found.ends = 0, rule.extremes(found.n)[1]
-        found.spent = costs.share_by_size(operator, costs.MOMENT_SHARES) * job.budget
-        found.for_model += capped_moments(replace(job, budget=found.spent))
+        found.spent = costs.capped_share(operator, job.budget) * job.budget
+        count_under_cap(replace(job, budget=found.spent), found)
     found.needs_model = True
+    if job.level.is_original and not costs.affords_scaled(operator, job.budget):
+        found.bottom = 0
+        return True
     bottom, allowed = costs.scaled_range(operator, job.high, job.budget - found.spent)
     is_resolved = False
     if allowed:
@@ -123,8 +127,10 @@ def _brackets(job: Job, run: costs.ScaledRun, lanes: FloatArray) -> tuple[FloatA
         for key, block in zip(draw_keys(job.rng, n_blocks), np.hsplit(lanes, n_blocks), strict=True)
     ]
     steps = n_blocks * run.cost(costs.SCALED_STEPS[1]) / costs.STEP
-    held = costs.lanczos_held(run.n_lanes)
-    results = list(job.workers.run(matrix, tasks, n_blocks, steps, forests_held=held))
+    held, is_large = costs.lanczos_held(run.n_lanes), costs.shares_rows(job.operator, n_blocks)
+    results = list(
+        job.workers.run(matrix, tasks, n_blocks, steps, forests_held=held, in_parts=is_large)
+    )
     return np.vstack([found for found, _ in results]), sum(run.cost(taken) for _, taken in results)
 
 

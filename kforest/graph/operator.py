@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from kforest._kernels.bins import histogram
 from kforest._kernels.components import label_components
 from kforest._kernels.graph import CompiledGraph
-from kforest._kernels.local import heaviest_coupling, squared_couplings
+from kforest._kernels.local import heaviest_coupling, squared_couplings, total_mass
 from kforest._kernels.single import SingleGraph
 from kforest._kernels.twins import find_twins
 from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
@@ -149,6 +149,13 @@ class Operator:
     def longest_row(self) -> int:
         return int(np.diff(self.couplings.offsets).max())
 
+    @cached_property
+    def reaches(self) -> IntArray:
+        """How far apart the numbers of an edge's ends are, for an even sample of the edges."""
+        offsets, neighbours, _ = self.couplings
+        some = np.linspace(0, len(neighbours) - 1, 257).astype(np.int64)
+        return np.asarray(abs(neighbours[some] - np.searchsorted(offsets, some)))
+
     @property
     def masses(self) -> FloatArray:
         """M, taken as 1 where the diagonal is 0."""
@@ -207,7 +214,7 @@ class Operator:
         """A bound on the positive eigenvalues: a path has under n edges, none below the least."""
         with np.errstate(over="ignore"):
             resistance = self.size / np.min(self.couplings.weights)
-            return float(1 / (resistance * self.masses[self.diagonal > 0].sum()))
+            return float(1 / (resistance * total_mass(self.compiled)))
 
     @cached_property
     def diagonal_bins(self) -> tuple[FloatArray, FloatArray]:

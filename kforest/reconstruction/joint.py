@@ -12,7 +12,7 @@ import numpy as np
 from kforest._support.typing import FloatArray
 from kforest.reconstruction.counting import CONFIDENCES, OUTWARD, Counts, Z
 from kforest.reconstruction.measurement import Measurement
-from kforest.reconstruction.posterior import Posterior
+from kforest.reconstruction.posterior import Posterior, matern
 from kforest.reconstruction.prior import Prior
 
 N_CELLS = 200  # before those that measurements ask for
@@ -25,11 +25,8 @@ DECISIVE = 4  # twice the log of the odds that the data must give a power law at
 # The low end, as shares of the eigenvalues, and how the process differs there. These were set on
 # meshes, trees and real networks, with forests alone.
 CLUSTERED_SHARE, CLUSTERED = 0.01, 1.5  # where uneven degrees add this much to the detail
-WEYL_SHARE = 0.002  # where a power law may hold ...
-WEYL_DETAIL, WEYL_TREND = (
-    0.2,
-    0.15,
-)  # ... and how much of the detail and of the trend's bends remain
+WEYL_SHARE = 0.002  # where a power law may hold
+WEYL_DETAIL, WEYL_TREND = 0.2, 0.15  # how much of the detail and of the trend's bends remain there
 
 # The band.
 ROUGH = 1.5  # added to the detail's deviation
@@ -50,7 +47,7 @@ def fit_counts(
     log_knots = _grid(prior, wanted, np.sort(np.concatenate([m.grid for m in measurements])))
     knots, start = np.exp(log_knots), np.diff(np.interp(log_knots, prior.log_points, prior.counts))
     start *= n / start.sum()
-    designs, values = zip(*(_whiten(m, knots) for m in measurements), strict=True)
+    designs, values = zip(*(m.whitened(knots) for m in measurements), strict=True)
     posterior = Posterior(np.vstack(designs) * start, np.hstack(values))
 
     kernels = _Kernels(log_knots, np.cumsum(start) / n)
@@ -112,17 +109,6 @@ def _blur(knots: FloatArray, counts: FloatArray, sharp: FloatArray) -> FloatArra
     return np.asarray(np.minimum(np.clip(spread / 2, *BLUR), SHARP_BLUR * spacing))
 
 
-def _whiten(measurement: Measurement, knots: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The functions' means over the cells, and the values, mixed so that errors are N(0, I)."""
-    from scipy.linalg import solve_triangular
-
-    gauss = [knots[:-1] + np.diff(knots) * (3 + sign * np.sqrt(3)) / 6 for sign in (-1, 1)]
-    means = (measurement.functions(gauss[0]) + measurement.functions(gauss[1])) / 2
-    factor = np.linalg.cholesky(measurement.covariance)
-    mixed = solve_triangular(factor, np.c_[means, measurement.values], lower=True)
-    return mixed[:, :-1], mixed[:, -1]
-
-
 class _Kernels:
     """Covariances of g between the cells. `below` is the prior's share up to each cell."""
 
@@ -148,6 +134,4 @@ class _Kernels:
 
 
 def _trend(points: FloatArray) -> FloatArray:
-    """Matérn's kernel of order 3/2."""
-    distance = abs(points[:, None] - points) / TREND_LENGTH
-    return np.asarray(TREND**2 * (1 + distance) * np.exp(-distance))
+    return TREND**2 * matern(points / TREND_LENGTH)

@@ -69,6 +69,22 @@ class Measurement:
             sharp=t[:0] if most else t,
         )
 
+    def whitened(self, knots: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The functions' means over the cells, and the values, mixed so that errors are N(0, I)."""
+        from scipy.linalg import solve_triangular
+
+        factor = np.linalg.cholesky(self.covariance)
+        both = np.c_[cell_means(self.functions, knots), self.values]
+        mixed = solve_triangular(factor, both, lower=True)
+        return mixed[:, :-1], mixed[:, -1]
+
     def without_zeros(self, n_zero: int) -> "Measurement":
         """The same measurement of the positive eigenvalues."""
         return replace(self, values=self.values - n_zero * self.functions(np.zeros(1))[:, 0])
+
+
+def cell_means(functions: Callable[[FloatArray], FloatArray], knots: FloatArray) -> FloatArray:
+    """By Gauss's rule of two points."""
+    points = knots[:-1] + np.diff(knots) * (3 + np.sqrt(3) * np.c_[[-1, 1]]) / 6
+    left, right = np.hsplit(functions(points.ravel()), 2)
+    return np.asarray((left + right) / 2)

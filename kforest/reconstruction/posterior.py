@@ -56,8 +56,10 @@ class Posterior:
 
     def negative_log_evidence(self, kernel: FloatArray) -> float:
         """−2 log of the marginal likelihood of this prior, up to a constant."""
+        from scipy.linalg import solve_triangular
+
         _, factor, target = self._linearised(kernel)
-        white = np.linalg.solve(factor, target)
+        white = solve_triangular(factor, target, lower=True, check_finite=False)
         return float(white @ white + 2 * np.log(factor.diagonal()).sum())
 
     def running_variance(self, kernel: FloatArray, weights: FloatArray) -> FloatArray:
@@ -83,6 +85,12 @@ class Posterior:
         # However far g strays, the noise must outweigh the signal's rounding.
         factor = np.linalg.cholesky(signal + np.diag(noise + 1e-13 * signal.diagonal()))
         return response, np.asarray(factor), self._data - slope.sum(axis=1) + slope @ self.g
+
+
+def matern(points: FloatArray) -> FloatArray:
+    """Matérn's kernel of order 3/2, with unit variance and reach."""
+    distance = abs(points[:, None] - points)
+    return np.asarray((1 + distance) * np.exp(-distance))
 
 
 def _in_log_scale(step: FloatArray) -> FloatArray:

@@ -28,6 +28,7 @@ def start_sampling(
     head_start: bool = False,
     replicas: int | None = None,
     held: int = 1,
+    in_parts: bool = False,
 ) -> Callable[[], T]:
     """Start `sample(graph, keys)` on batches of keys. Return a call that waits for their sum.
 
@@ -42,8 +43,8 @@ def start_sampling(
     )
     if isinstance(graph, CompiledGraph):
         graph.prepare_arrows()  # once, rather than in each thread
-    run = partial(workers.run, forests_held=replicas or held, head_start=head_start)
-    results = run(graph, tasks, len(starts), n_samples * steps_each)
+    run = partial(workers.run, head_start=head_start, in_parts=in_parts)
+    results = run(graph, tasks, len(starts), n_samples * steps_each, forests_held=replicas or held)
     return partial(reduce, add, results)
 
 
