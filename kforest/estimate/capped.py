@@ -1,7 +1,8 @@
-"""Plain Lanczos steps under a cap on the diagonal, which keeps a few hubs from blunting them.
+"""Plain Lanczos steps on a graph with hubs: a few on itself, and more under a cap on the diagonal.
 
-Capping a node raises its mass. That lowers every eigenvalue a little, and moves about one from above
-the cap to near it. By interlacing, no count rises by more than the number of such nodes.
+The largest eigenvalue sets the resolution of a polynomial, so hubs blunt it for all the rest.
+Capping a node raises its mass. That moves about one eigenvalue from above the cap to near it, and
+lowers the others a little. By interlacing, no count rises by more than the number of such nodes.
 """
 
 from dataclasses import replace
@@ -15,42 +16,68 @@ from kforest.estimate.gauss import GaussRule, gauss_rule
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.polynomials import chebyshev_moments
 from kforest.graph import Operator
-from kforest.reconstruction.counting import monotone
+from kforest.reconstruction.counting import Counts, monotone
 from kforest.reconstruction.measurement import Measurement
 
-# Hubs are the nodes this far above all but a share of the others: this, over the root of the steps.
-CAP_MARGIN, HUB_SHARE = 1.3, 0.2
-# An eigenvalue whose vector is spread evenly falls by the mean added mass. Most avoid the hubs.
-FELT = 0.3
 NEAR_CAP, MOVED = 0.6, 1.5  # a hub's eigenvalue lands above this much of the cap; and how many move
+# An eigenvalue whose vector is spread evenly falls by the mean added mass. Most avoid the hubs.
+FELT = 0.03
+MIDDLE = 0.1  # of the spacing of Gauss nodes: how far off the middle of a bracket puts eigenvalues
+UNAIDED = 0.5  # the spacing in log t at which the nodes' own degrees tell as much
+# A count adds detail to a model that has fitted it, but noise too. At this much, the two are even.
+EVEN_NOISE = 0.01
 
 
-def count_under_cap(job: Job, found: Findings) -> None:
-    """Give the model moments, and after many steps count below the cap as well."""
-    operator, n, (good, most) = job.operator, job.n_positive, costs.CAPPED_STEPS
-    run = costs.plain_run(operator, job.budget, 0, most * costs.precision(job.effort), good)
-    cap = CAP_MARGIN * operator.diagonal_quantile(1 - HUB_SHARE / np.sqrt(run.n_steps))
-    cap = min(cap, operator.upper_edge / 2)
+def add_uncapped(job: Job, found: Findings, rule: GaussRule) -> None:
+    found.ends = 0, rule.extremes(found.n)[1]
+    _add(job, found, count_by_brackets(job, rule), rule, chebyshev_moments(rule, found.n))
+
+
+def count_under_cap(job: Job, found: Findings, run: costs.PlainRun, n_uncapped: int) -> None:
+    """Make the run, for the eigenvalues that `n_uncapped` steps have left blurred."""
+    operator, n = job.operator, job.n_positive
+    cap, added_mass = _best_cap(operator, run.n_steps, n_uncapped)
     if run.n_steps**2 * operator.diagonal_quantile(0.5) < np.pi**2 * cap:
         return  # they would not resolve the median eigenvalue
     capped = operator.with_diagonal(np.minimum(operator.diagonal, cap), unit=1.0).scaled()
     rule = gauss_rule(job, capped, run)
     hubs = np.flatnonzero(operator.diagonal > cap)
     # A capped node with one heavy edge also pins a mode of the bulk, which drops to 0.
-    n_pinned = np.count_nonzero(operator.squared_couplings[hubs] > operator.diagonal[hubs] * cap / 4)
-    found.for_model.append(_moments(rule.times(capped.unit), n, cap, len(hubs), n_pinned))
-    if run.n_steps <= costs.FITTED_STEPS:
-        return
+    n_pinned = np.sum(operator.squared_couplings[hubs] > operator.diagonal[hubs] * cap / 4)
 
     counts = count_by_brackets(replace(job, level=Level(capped)), rule)
-    counts = replace(counts, t=counts.t * capped.unit, q_min=np.inf).up_to(NEAR_CAP * cap)
-    t, estimate, band = counts.t, counts.estimate, counts.band - np.c_[[len(hubs), 0]]
-    added_mass = np.sum(operator.diagonal[hubs] / cap - 1) / n
-    bias = np.interp(t * (1 + FELT * added_mass), t, estimate) - estimate
-    error = np.hypot(counts.error, abs(bias) + n_pinned)
-    counts = replace(counts, error=error, band=monotone(band, n))
-    found.add(counts, job.level)
-    found.offer(counts, job.level)
+    counts = replace(counts, t=counts.t * capped.unit).up_to(NEAR_CAP * cap)
+    bias = np.interp(counts.t * (1 + FELT * added_mass), counts.t, counts.estimate)
+    error = np.hypot(counts.error, abs(bias - counts.estimate) + n_pinned)
+    counts = replace(counts, error=error, band=monotone(counts.band - np.c_[[len(hubs), 0]], n))
+    _add(job, found, counts, rule, _moments(rule.times(capped.unit), n, cap, len(hubs), n_pinned))
+
+
+def _add(job: Job, found: Findings, counts: Counts, rule: GaussRule, moments: Measurement) -> None:
+    """The model reads a short run by its moments, and a long one by its counts."""
+    counts = replace(counts, q_min=np.inf)
+    if len(rule.alpha) <= 2 * costs.FITTED_STEPS:
+        found.for_model.append(moments)
+        found.add(counts, job.level, bounds_only=True)
+    elif len(counts.t):
+        found.for_model.append(Measurement.of_probes(counts, found.n, rule.n_probes))
+        excess = np.sqrt(2 / (rule.n_probes * counts.estimate.clip(1))) / EVEN_NOISE
+        found.add(replace(counts, error=counts.error * excess), job.level)
+
+
+def _best_cap(operator: Operator, n_steps: int, n_uncapped: int) -> tuple[float, float]:
+    """Return the cap with the least error if the diagonal were the spectrum, and its added mass."""
+    entries, sizes = operator.diagonal_bins
+    caps = np.geomspace(operator.diagonal_quantile(0.5), entries[-1], 32)[:, None]
+    spacing = np.where(
+        entries < NEAR_CAP * caps,
+        np.pi * np.sqrt(2 * caps / entries) / n_steps,
+        np.pi * np.sqrt(operator.upper_edge / entries) / n_uncapped,
+    )
+    added_mass = np.maximum(entries / caps - 1, 0) @ sizes / operator.size
+    errors = MIDDLE * np.minimum(spacing, UNAIDED) @ sizes / operator.size + FELT * added_mass
+    best = np.argmin(errors)
+    return float(caps[best, 0]), float(added_mass[best])
 
 
 def _moments(rule: GaussRule, n: int, cap: float, n_hubs: int, n_pinned: int) -> Measurement:

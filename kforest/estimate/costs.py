@@ -118,9 +118,9 @@ FITTED_STEPS = 48  # up to here a model reads a run's moments better than its br
 LEVEL_STEPS = 80  # on a condensed level, whatever is left: fewer would not reach the next
 SMOOTH_STEPS = 16  # below which more steps are worth more than more probes, for a smooth reading
 GOOD_STEPS = 128  # and likewise for brackets
-CAPPED_STEPS = 400, 1024  # and under a cap, whose bulk lies low in its range; and the most there
 SHORTENED = 0.6  # of the steps, at least, remain where that buys one more block of probes
 MAX_STEPS = 256  # beyond which the probes' noise is most of the error
+CAPPED_STEPS = 1024  # and likewise under a cap, where the bulk lies low in the range
 
 
 def precision(effort: float) -> float:
@@ -239,17 +239,18 @@ EVEN = 6  # Gershgorin's bound over the median diagonal entry, up to which plain
 HUB_EDGES = 100  # a longer row blunts plain steps, and condensing leaves it as it is
 STIFF = 10  # times the median diagonal entry: a coupling that stalls scaled steps and traps walks
 SCALED_RANGE = 30  # a coupling over this many times the shift slows scaled steps
-LEAST_BLOCKS = 5  # of scaled steps: fewer leave wider gaps than the brackets under a cap
+LEAST_BLOCKS = 2  # of scaled steps: fewer leave wider gaps than the brackets under a cap
 FEW_BLOCKS = 12  # of scaled steps tell less than one plain run for each level
 
 PLAIN_SHARE, SCALED_SHARE = 0.9, 0.85  # the rest is for the fit and for set-up
 STIFF_SHARE = 0.25  # of plain steps on a stiff graph, whose bulk spans several levels
 EXTREME_SHARE = 0.03  # for λmax
+UNCAPPED_SHARE = 0.2  # of the plain steps on a graph with hubs, if no scaled steps count those
 LATER_SHARE = 0.15  # of the whole budget, for each later level, whatever was spent before
 SLIGHT_SHARE = 0.01  # up to which a few eigenvalues far above the rest are counted all the same
 # The moments and the loops each tell of all t at once, so they matter more where a block of scaled
 # steps is a large part of the budget. These are their shares on a small graph and on a huge one.
-CAPPED_SHARES, LOOP_SHARES = (0.2, 0.8), (0.04, 0.55)
+CAPPED_SHARES, LOOP_SHARES = (0.05, 0.35), (0.04, 0.55)
 LOOPS_ALONE = 1.3  # of the budget, for method="loops"
 
 
@@ -271,16 +272,32 @@ def share_by_size(operator: Operator, shares: tuple[float, float]) -> float:
 
 
 def affords_scaled(operator: Operator, budget: float) -> bool:
-    """A stiff graph needs them whatever they cost, since a cap would pin many of its modes."""
+    """Few nodes need many probes, and then scaled steps resolve more than plain ones under a cap.
+
+    A stiff graph needs them whatever they cost, since a cap would pin many of its modes.
+    """
     block = SCALED_STEPS[1] * lanczos_step(operator, MANY_LANES, is_scaled=True)
-    left = 1 - share_by_size(operator, CAPPED_SHARES)
-    return is_stiff(operator) or left * budget >= LEAST_BLOCKS * block
+    return is_stiff(operator) or (operator.size < SELF_AVERAGING and budget > LEAST_BLOCKS * block)
 
 
-def capped_share(operator: Operator, budget: float) -> float:
+def loop_share(operator: Operator, effort: float) -> float:
+    """Where there are hubs, forests soon reach what their smooth functions can resolve."""
+    share = share_by_size(operator, LOOP_SHARES)
+    return share if is_even(operator) else share / max(precision(effort), 1) ** 2
+
+
+def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun, PlainRun]:
+    """Plain steps on a graph with hubs, and under a cap. They are few if scaled steps follow."""
+    (least, most), finer = EXTREME_STEPS, precision(effort)
+    least = least * min(finer, 1)
     if affords_scaled(operator, budget):
-        return share_by_size(operator, CAPPED_SHARES)
-    return 1 - share_by_size(operator, LOOP_SHARES)
+        allowed = share_by_size(operator, CAPPED_SHARES) * budget
+        uncapped = plain_run(operator, EXTREME_SHARE * budget, least, most * max(finer, 1))
+        return uncapped, plain_run(operator, allowed, 0, FITTED_STEPS)
+    allowed = (1 - loop_share(operator, effort)) * budget
+    first = UNCAPPED_SHARE / max(finer, 1) * allowed
+    uncapped = plain_run(operator, first, least, MAX_STEPS * finer, np.inf)
+    return uncapped, plain_run(operator, allowed - uncapped.cost, 0, CAPPED_STEPS * finer, MAX_STEPS)
 
 
 def affords_forests(operator: Operator, budget: float) -> bool:
@@ -345,6 +362,7 @@ def condensed_entries(operator: Operator, threshold: float, allowed: float) -> f
 
 POPPED = 2.5  # a popped arrow is drawn out of turn, and its loop is weighed
 UNCACHED_EDGE, CACHED_EDGES = 1 / 12, 2e5  # long rows spread the arrows over more memory
+UNCACHED_ROWS = 0.3, 2  # the most that this adds for a node, with equal weights and with others
 MISSED_STEP = 2  # more, for a step to a node that is not cached
 LEAST_FORESTS = 4  # fewer tell less of an even graph than as many more probes do
 TYPICAL_POPPED = 0.5  # arrows for each node, at a q near λ₂ on a mesh
@@ -361,6 +379,7 @@ MOMENT_SAMPLES, MOMENT_NODES, MIN_MOMENT_SAMPLES = 400, 2e6, 8  # the talk's; fe
 
 
 def forest(operator: Operator, n_popped: float) -> float:
-    uncached = max(operator.n_edges - CACHED_EDGES, 0)
-    steps = operator.n_nodes + UNCACHED_EDGE * uncached + POPPED * n_popped
+    uncached = UNCACHED_EDGE * max(operator.n_edges - CACHED_EDGES, 0)
+    uncached = min(uncached, UNCACHED_ROWS[operator.compiled.weighted] * operator.n_nodes)
+    steps = operator.n_nodes + uncached + POPPED * n_popped
     return steps * (1 + MISSED_STEP * _missed(operator, FOREST_BYTES, SHARED_CACHE))

@@ -39,7 +39,7 @@ def by_any_means(job: Job) -> Findings:
         here = replace(coarser, budget=left)
     if found.needs_model:
         # Walks on a stiff graph cost much and reach no low q.
-        share = costs.share_by_size(job.operator, costs.LOOP_SHARES)
+        share = costs.loop_share(job.operator, job.effort)
         share = costs.LOOP_SHARES[0] if here is not job and costs.is_stiff(job.operator) else share
         found.parts.append(fit_model(replace(job, budget=share * job.budget), found.for_model))
     return found

@@ -25,7 +25,7 @@ def by_plain_steps(job: Job, found: Findings) -> bool:
     if _is_alone(job):
         least = 0
         if costs.affords_forests(operator, job.budget):
-            share -= costs.share_by_size(operator, costs.LOOP_SHARES)
+            share -= costs.loop_share(operator, job.effort)
         else:
             good = costs.SMOOTH_STEPS
     count_everywhere(job, found, costs.plain_run(operator, share * job.budget, least, most, good))

@@ -10,8 +10,7 @@ from kforest._kernels.quadrature import radau_bracket
 from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
-from kforest.estimate.brackets import count_by_brackets
-from kforest.estimate.capped import count_under_cap
+from kforest.estimate.capped import add_uncapped, count_under_cap
 from kforest.estimate.gauss import gauss_rule
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.plain import count_everywhere
@@ -32,24 +31,19 @@ N_GUESSED, SMOOTHED = 1024, 32  # points at which the diagonal stands for N, and
 
 def by_scaled_steps(job: Job, found: Findings) -> bool:
     """Serve any level. On the first, a few plain steps find λmax, or all of a short spectrum."""
-    operator, (least, most) = job.operator, costs.EXTREME_STEPS
+    operator, is_alone = job.operator, not costs.affords_scaled(job.operator, job.budget)
     if job.level.is_original:
-        finer = costs.precision(job.effort)
-        least, most = int(least * min(finer, 1)), int(most * max(finer, 1))
-        run = costs.plain_run(operator, costs.EXTREME_SHARE * job.budget, least, most)
-        rule = gauss_rule(job, operator, run)
+        uncapped, capped = costs.hub_runs(operator, job.budget, job.effort)
+        rule = gauss_rule(job, operator, uncapped)
         if rule.is_exhausted(found.n):
-            allowed = costs.PLAIN_SHARE * job.budget
-            count_everywhere(job, found, costs.plain_run(operator, allowed, 0, 2 * run.n_steps))
+            allowed, most = costs.PLAIN_SHARE * job.budget, 2 * uncapped.n_steps
+            count_everywhere(job, found, costs.plain_run(operator, allowed, 0, most))
             return True
-        found.add(counts := count_by_brackets(job, rule), job.level, bounds_only=True)
-        found.offer(counts, job.level)
-        found.ends = 0, rule.extremes(found.n)[1]
-        found.spent = costs.capped_share(operator, job.budget) * job.budget
-        count_under_cap(replace(job, budget=found.spent), found)
+        add_uncapped(job, found, rule)
+        count_under_cap(job, found, capped, uncapped.n_steps)
+        found.spent = capped.cost
     found.needs_model = True
-    if job.level.is_original and not costs.affords_scaled(operator, job.budget):
-        found.bottom = 0
+    if job.level.is_original and is_alone:
         return True
     bottom, allowed = costs.scaled_range(operator, job.high, job.budget - found.spent)
     is_resolved = False

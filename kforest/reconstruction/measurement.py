@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kforest._support.typing import FloatArray
+from kforest._support.typing import FloatArray, IntArray
 from kforest.reconstruction.counting import Counts
 from kforest.reconstruction.refinement import importance
 
 SHARED_OVER = 1.0  # in log t: how far the errors of one run, or of one condensation, stay alike
+PROBED_COUNTS = 100  # of one run, for a model
+UNFOLLOWED = 0.05  # of the count from one of those to the next: detail that the model cannot follow
 LEAST_ERROR = 0.3  # of a count, as a smooth model sees it: the deviation of rounding
 
 
@@ -50,15 +52,28 @@ class Measurement:
         """
         t, estimate = counts.t, np.maximum.accumulate(counts.estimate)
         moved = np.interp(t * np.exp(blur), t, estimate) - np.interp(t / np.exp(blur), t, estimate)
-        first = max(int(np.searchsorted(counts.band[0, 1], 1)) - 1, 0)  # the last with none below
-        kept = np.flatnonzero((np.arange(len(t)) >= first) & (counts.error < 2 + estimate / 3))
-        if most and len(kept) > most:
-            progress = np.append(0, importance(estimate[kept], estimate[-1] + 1).cumsum())
-            kept = kept[np.unique(np.searchsorted(progress, np.linspace(0, progress[-1], most)))]
+        kept = _informative(counts, most)
         t, own, shared = t[kept], counts.error[kept] + LEAST_ERROR, moved[kept] / 3
         shared = np.hypot(shared, own) if most else shared
         correlation = np.exp(-abs(np.log(t / t[:, None])) / SHARED_OVER)
         covariance = np.diag(own**2) + np.outer(shared, shared) * correlation
+        return cls._of_counts(counts, kept, covariance, t[:0] if most else t)
+
+    @classmethod
+    def of_probes(cls, counts: Counts, n: int, n_probes: int) -> "Measurement":
+        """Counts that the same probes saw at every t. Their noise is a Brownian bridge in N."""
+        kept = _informative(counts, PROBED_COUNTS)
+        seen = np.maximum.accumulate(counts.estimate)[kept]
+        noise = np.minimum.outer(seen, seen) * (n - np.maximum.outer(seen, seen)) * 2 / (n * n_probes)
+        own = np.sqrt(np.maximum(counts.error[kept] ** 2 - noise.diagonal(), 0)) + LEAST_ERROR
+        own = np.hypot(own, UNFOLLOWED * np.gradient(np.r_[0, seen, n])[1:-1])
+        return cls._of_counts(counts, kept, noise + np.diag(own**2), counts.t[:0])
+
+    @classmethod
+    def _of_counts(
+        cls, counts: Counts, kept: IntArray, covariance: FloatArray, sharp: FloatArray
+    ) -> "Measurement":
+        t, estimate = counts.t[kept], np.maximum.accumulate(counts.estimate)
         return cls(
             lambda x: (x <= t[:, None]).astype(float),
             counts.estimate[kept],
@@ -66,7 +81,7 @@ class Measurement:
             knots=t,
             q_min=t.min(initial=np.inf),
             n_unresolved=estimate[kept].min(initial=estimate[-1]),
-            sharp=t[:0] if most else t,
+            sharp=sharp,
         )
 
     def whitened(self, knots: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -81,6 +96,17 @@ class Measurement:
     def without_zeros(self, n_zero: int) -> "Measurement":
         """The same measurement of the positive eigenvalues."""
         return replace(self, values=self.values - n_zero * self.functions(np.zeros(1))[:, 0])
+
+
+def _informative(counts: Counts, most: int | None) -> IntArray:
+    """The points whose counts say something, thinned to `most` of them by their importance."""
+    estimate = np.maximum.accumulate(counts.estimate)
+    first = max(int(np.searchsorted(counts.band[0, 1], 1)) - 1, 0)  # the last with none below
+    kept = np.flatnonzero((np.arange(len(estimate)) >= first) & (counts.error < 2 + estimate / 3))
+    if most and len(kept) > most:
+        progress = np.append(0, importance(estimate[kept], estimate[-1] + 1).cumsum())
+        kept = kept[np.unique(np.searchsorted(progress, np.linspace(0, progress[-1], most)))]
+    return kept
 
 
 def cell_means(functions: Callable[[FloatArray], FloatArray], knots: FloatArray) -> FloatArray:
