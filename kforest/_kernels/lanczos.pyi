@@ -1,5 +1,8 @@
 from typing import SupportsIndex
 
+import numpy as np
+from numpy.typing import NDArray
+
 from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
 
@@ -13,4 +16,5 @@ def tridiagonalise(
     n_steps: int,
     shifts: FloatArray | None = None,
     tolerances: FloatArray | None = None,
+    colours: NDArray[np.uint8] | None = None,
 ) -> tuple[FloatArray, FloatArray, FloatArray]: ...

@@ -31,6 +31,8 @@ cdef float NEGLIGIBLE = 1e-18  # a squared norm
 cdef float LEAST_SCALE = 1 / 64.0  # times t, added to S⁻²
 cdef float HALF = 0.5, QUARTER = 0.25
 cdef double MAX_LEAK = 1e3  # times rounding: its square is still negligible
+cdef unsigned int HADAMARD[MANY_LANES]  # a bit for each sign
+HADAMARD = [sum(((i & j).bit_count() & 1) << j for j in range(16)) for i in range(16)]
 
 ctypedef fused Lanes:
     float1
@@ -43,15 +45,22 @@ ctypedef fused PerRow:  # beside `Lanes`: one row's number, or those of the 16 r
 
 
 def tridiagonalise(
-    SingleGraph graph, uint64_t key, int n_lanes, int n_steps, shifts=None, tolerances=None
+    SingleGraph graph,
+    uint64_t key,
+    int n_lanes,
+    int n_steps,
+    shifts=None,
+    tolerances=None,
+    colours=None,
 ):
     """Return α and β, each as [step, lane], and each probe's squared length.
 
     The zero eigenvalues are left out: they are lifted above the shift, or else projected out. A
     lane's β is 0 once it is exhausted. With `tolerances`, the steps end when each lane's bracket at
-    0 is that narrow, in eigenvalues.
+    0 is that narrow, in eigenvalues. With `colours`, a node's signs are a row of Hadamard's matrix
+    times one random sign, so that the noise between nodes of different colours cancels over lanes.
     """
-    cdef _Recurrence state = _Recurrence(graph, key, n_lanes, shifts)
+    cdef _Recurrence state = _Recurrence(graph, key, n_lanes, shifts, colours)
     result, lengths = np.zeros((2, n_steps, n_lanes)), np.array(state.norm)[:n_lanes] ** 2
     cdef double[:, ::1] alpha = result[0], beta = result[1]
     # A bracket's width is the Christoffel function 1 / Σ p_k(0)², of the orthonormal polynomials.
@@ -88,6 +97,7 @@ cdef class _Recurrence:
     cdef uint64_t key
     cdef int n_lanes
     cdef bint is_scaled
+    cdef const uint8_t[::1] colours       # or empty
     cdef float[::1] memory
     cdef float* current
     cdef float* other
@@ -108,10 +118,11 @@ cdef class _Recurrence:
     cdef double at_zero[MANY_LANES]       # p_k(0), which is 1 again after a projection
     cdef double older_at_zero[MANY_LANES]
 
-    def __init__(self, SingleGraph matrix, uint64_t key, int n_lanes, shifts):
+    def __init__(self, SingleGraph matrix, uint64_t key, int n_lanes, shifts, colours):
         cdef int64_t lane, n = matrix.n_nodes, size = matrix.diagonal.shape[0] * n_lanes
         self.matrix, self.key, self.n_lanes = matrix, key, n_lanes
         self.is_scaled = shifts is not None
+        self.colours = np.empty(0, np.uint8) if colours is None else colours
         self.memory = np.zeros(2 * size + MANY_LANES, np.float32)
         self.current = <float*> cache_aligned(&self.memory[0])
         self.other = self.current + size
@@ -278,6 +289,8 @@ cdef inline void _start(
     for x in range(first, last):
         values, diagonal = <float*> &current[x], self.matrix.diagonal[x]
         bits, size = splitmix(self.key, x) >> 32, (diagonal > 0) / sqrtf(self.matrix.mass[x])
+        if self.colours.shape[0]:
+            bits = HADAMARD[self.colours[x]] ^ -(bits & 1)
         for lane in range(n_lanes):
             values[lane] = size * (2 * <int> (bits >> lane & 1) - 1)
         if self.is_scaled:
@@ -300,17 +313,21 @@ cdef inline void _gather(
     cdef const uint8_t* order = &self.matrix.order[first] if self.matrix.order.shape[0] else NULL
     cdef const Lanes* other = <Lanes*> self.other
     cdef Lanes zero = (<Lanes*> self.shift)[0] - (<Lanes*> self.shift)[0], even, odd
-    cdef int64_t i, row, entry, end
+    cdef int64_t i, row, entry, end, lead
+    # Memory is asked for in its own order, a window early if the rows are read in another.
+    cdef int64_t requested = offsets[last] if order else offsets[first] + AHEAD
     for i in range(last - first):
         row = order[i] if order else i
         entry, end, even, odd = offsets[first + row], offsets[first + row + 1], zero, zero
+        lead, requested = requested - entry, requested + end - entry
+        prefetch(offsets + last + i)
         if Lanes is not float1:
             prefetch(other + first + i)
             prefetch(current + first + i + ROWS)
         while True:
-            prefetch(y + entry + AHEAD)
+            prefetch(y + entry + lead)
             if weighted:
-                prefetch(w + entry + AHEAD)
+                prefetch(w + entry + lead)
             if entry + 8 > end:
                 break
             _add_pair(&even, current, y, w, entry, weighted)

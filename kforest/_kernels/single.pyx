@@ -8,24 +8,28 @@ from kforest._support.threads import in_parts, part_size
 
 cimport cython
 from libc.math cimport fabsf, sqrt
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
 
 from .graph cimport CompiledGraph
 from .interrupt cimport poll_between
+from .splitmix cimport splitmix
 
 cdef double NEGLIGIBLE = 1e-18  # a smaller entry changes nothing, and its square could be denormal
 cdef double RADIUS = 2.5  # the brackets on real networks are narrowest between 2 and 4
-# Rows of like length are read together, so that the processor predicts where each ends. That halves
-# a step's time on up to this many entries. More would have to stream from memory, out of turn.
-SORTED_ENTRIES = 1 << 20
 
 
 @cython.final
 cdef class SingleGraph:
-    """The operator must take each component whole, or not at all."""
+    """The operator must take each component whole, or not at all.
 
-    def __init__(self, CompiledGraph graph, const int32_t[::1] components, int n_components):
-        self.arguments = graph, np.asarray(components), n_components
+    With `by_length`, like rows are read together, so that the processor predicts where each ends.
+    """
+
+    def __init__(
+        self, CompiledGraph graph, const int32_t[::1] components, int n_components, bint by_length
+    ):
+        self.arguments = graph, np.asarray(components), n_components, by_length
         self.graph, self.components, self.n_components = graph, components, n_components
         self.n_nodes = n = graph.n_nodes
         n_entries, n_padded = graph.neighbours.shape[0], -(-n // ROWS) * ROWS
@@ -33,7 +37,7 @@ cdef class SingleGraph:
         arrays[:, n:] = np.c_[[0, 1, 0]]
         self.entries = np.empty(graph.weights.shape[0] + 1, np.float32)
         self.radius, self.order = np.empty(0, np.float32), np.empty(0, np.uint8)
-        if n_entries <= SORTED_ENTRIES:
+        if by_length:
             sizes = np.pad(np.diff(graph.offsets).clip(0, 254), (0, n_padded - n), "maximum")
             order = sizes.astype(np.uint8).reshape(-1, ROWS).argsort(kind="stable")
             self.order = order.astype(np.uint8).ravel()
@@ -119,6 +123,27 @@ cdef class SingleGraph:
                     total += self.squared(x, entry) / (2 * gap + norms[y])
                 radius[x] = RADIUS * total
                 poll_between(offsets[x], offsets[x + 1])
+
+    def colours(self, int n_colours, uint64_t key):
+        """Give each node in turn the colour that it is least tied to, of 2, 4, 8 or 16."""
+        result = np.empty(self.n_nodes, np.uint8)
+        cdef uint8_t[::1] colours = result
+        cdef const int64_t[::1] offsets = self.graph.offsets
+        cdef double ties[16]
+        cdef int64_t x, y, entry
+        cdef int c, start, best
+        with nogil:
+            for x in range(self.n_nodes):
+                memset(ties, 0, sizeof(ties))
+                for entry in range(offsets[x], offsets[x + 1]):
+                    if (y := self.graph.neighbours[entry]) < x:
+                        ties[colours[y]] += self.squared(x, entry)
+                best = start = splitmix(key, x) & (n_colours - 1)
+                for c in range(n_colours):
+                    best = start ^ c if ties[start ^ c] < ties[best] else best
+                colours[x] = best
+                poll_between(offsets[x], offsets[x + 1])
+        return result
 
     cdef inline double squared(self, int64_t x, int64_t entry) noexcept nogil:
         if self.graph.weighted:

@@ -13,6 +13,7 @@ from kforest.estimate.probes import bracket_error, least_weight, noisy_band, var
 from kforest.reconstruction.counting import Counts, Z, monotone, simplest
 
 N_POINTS = 1536  # between the Ritz values: a band is wider by the count from one to the next
+MAX_BETWEEN = 32  # two of them: enough to add next to nothing to the width of a bracket
 APPROACH = 8.0 ** -np.arange(1, 6)  # of the gap: where a converged Ritz value's step is looked at
 OUTER = np.geomspace(0.005, 1, 24)  # of the way from an extreme Ritz value to the end of the range
 GHOST = 1e-7  # of an eigenvalue: a Ritz value of less weight may be a zero that rounding let in
@@ -23,7 +24,7 @@ def count_by_brackets(job: Job, rule: GaussRule) -> Counts:
     n, ritz, tiny = job.n_positive, rule.nodes, rule.rounding
     t, steps = _points(job, rule)
     bracket = n * radau_bracket(rule.alpha, rule.beta, t).clip(0, 1)
-    n_probes, middle = rule.n_probes, bracket.mean(axis=0)
+    n_probes, middle = rule.n_probes, _within(bracket)
     band = noisy_band(bracket, n, n_probes)
     # Ritz values lie within the spectrum, whatever their weight.
     lowest = ritz[np.argmax(n * rule.weights > GHOST)]
@@ -46,6 +47,13 @@ def count_by_brackets(job: Job, rule: GaussRule) -> Counts:
     return _with_steps(counts, steps, n, rule.rounding)
 
 
+def _within(bracket: FloatArray) -> FloatArray:
+    """The middle, with Euler and Maclaurin's correction for weights that change from node to node."""
+    middle, width = np.maximum.accumulate(bracket.mean(axis=0)), bracket[1] - bracket[0]
+    before, after = np.interp(bracket, middle, width)
+    return np.asarray((bracket.mean(axis=0) - (after - before) / 12).clip(*bracket))
+
+
 def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
     """Points that follow the brackets, none within rounding of a Ritz value; and places for steps.
 
@@ -54,7 +62,8 @@ def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
     ritz, residuals, tiny = rule.nodes, rule.residuals, rule.rounding
     ends = np.r_[0, ritz.clip(0), max(job.operator.upper_edge, ritz[-1]) + 2 * tiny]
     gaps = np.diff(ends)
-    n_between = 2 * max(N_POINTS // (2 * len(ritz)), 2)
+    n_points = N_POINTS * costs.fineness(job.operator, job.effort)
+    n_between = 2 * int(np.clip(n_points / (2 * len(ritz)), 2, MAX_BETWEEN / 2))
     between = ends[:-1] + np.outer((np.arange(n_between) + 0.5) / n_between, gaps)
     distance = np.maximum(gaps[:-1], gaps[1:])
     is_near = (residuals < CONVERGED * distance) | (np.minimum(gaps[:-1], gaps[1:]) < tiny)

@@ -112,6 +112,7 @@ POOLING, BRACKETS = 0.7 * NS, 150 * NS  # times the steps squared: for a plain p
 MAX_WIDE_NODES = 2**19  # on more, the many lanes would treble the memory of the call
 NEARLY_FREE = 1.3  # more lanes are always taken if they slow a step by less than this
 
+FINE_BUDGET, LEAST_FINENESS = 0.2, 0.25  # see `fineness`
 MIN_STEPS = 5  # fewer tell little more than the mean and the variance
 EXTREME_STEPS = 16, 56  # at least and at most, for λmax, which hubs set far apart from the rest
 FITTED_STEPS = 48  # up to here a model reads a run's moments better than its brackets do
@@ -126,6 +127,11 @@ CAPPED_STEPS = 1024  # and likewise under a cap, where the bulk lies low in the 
 def precision(effort: float) -> float:
     """More effort goes in equal parts to more steps, more shifts and more probes for each."""
     return float(np.cbrt(effort))
+
+
+def fineness(operator: Operator, effort: float) -> float:
+    """The share of their usual points that fits and brackets get, lest they outlast the steps."""
+    return float(np.clip(np.sqrt(budget(operator, effort) / FINE_BUDGET), LEAST_FINENESS, 1))
 
 
 def lanczos_held(n_lanes: int) -> int:
@@ -264,7 +270,8 @@ def is_stiff(operator: Operator) -> bool:
 
 def prefers_plain(operator: Operator, allowed: float) -> bool:
     few_blocks = FEW_BLOCKS * SCALED_STEPS[1] * lanczos_step(operator, MANY_LANES)
-    return is_even(operator) or (operator.longest_row <= HUB_EDGES and allowed < few_blocks)
+    is_large = operator.size >= SELF_AVERAGING or allowed < few_blocks
+    return is_even(operator) or (operator.longest_row <= HUB_EDGES and is_large)
 
 
 def share_by_size(operator: Operator, shares: tuple[float, float]) -> float:
@@ -293,7 +300,7 @@ def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun
     if affords_scaled(operator, budget):
         allowed = share_by_size(operator, CAPPED_SHARES) * budget
         uncapped = plain_run(operator, EXTREME_SHARE * budget, least, most * max(finer, 1))
-        return uncapped, plain_run(operator, allowed, 0, FITTED_STEPS)
+        return uncapped, plain_run(operator, allowed, 0, FITTED_STEPS * fineness(operator, effort) ** 0.5)
     allowed = (1 - loop_share(operator, effort)) * budget
     first = UNCAPPED_SHARE / max(finer, 1) * allowed
     uncapped = plain_run(operator, first, least, MAX_STEPS * finer, np.inf)

@@ -4,6 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kforest._kernels.lanczos import tridiagonalise
 from kforest._kernels.quadrature import pool, radau_bracket
@@ -14,7 +15,7 @@ from kforest.estimate.job import Job
 from kforest.estimate.probes import rounding
 from kforest.graph import Operator
 from kforest.reconstruction.counting import Ends
-from kforest.sampling.driver import Keys, start_sampling
+from kforest.sampling.driver import Keys, draw_key, start_sampling
 
 CONVERGED = 0.02  # a residual, over the distance to the next Ritz value or to 0
 EXTRAPOLATION = 0.4  # of residual² / gap: how Gauss nodes are spaced at the edge of a mesh
@@ -67,10 +68,11 @@ class GaussRule(NamedTuple):
         return is_alone * float(least), float(largest)
 
 
-def gauss_rule(job: Job, operator: Operator, run: costs.PlainRun) -> GaussRule:
-    sample = partial(_steps, n_lanes=run.n_lanes, n_steps=run.n_steps)
+def gauss_rule(job: Job, operator: Operator, run: costs.PlainRun, *, coloured: bool = False) -> GaussRule:
     held, steps = costs.lanczos_held(run.n_lanes), run.cost / run.n_blocks / costs.STEP
     matrix, is_large = operator.single_precision, costs.shares_rows(operator, run.n_blocks)
+    colours = matrix.colours(run.n_lanes, draw_key(job.rng)) if coloured else None
+    sample = partial(_steps, run=run, colours=colours)
     columns = np.hstack(
         start_sampling(
             sample, matrix, job.rng, job.workers, run.n_blocks, steps, held=held, in_parts=is_large
@@ -92,11 +94,11 @@ def gauss_nodes(alpha: FloatArray, beta: FloatArray) -> tuple[FloatArray, FloatA
     return np.asarray(nodes, float), np.asarray(vectors, float)
 
 
-def _steps(matrix: SingleGraph, keys: Keys, n_lanes: int, n_steps: int) -> list[FloatArray]:
+def _steps(matrix: SingleGraph, keys: Keys, run: costs.PlainRun, colours: NDArray[np.uint8] | None) -> list[FloatArray]:
     """For each key, a column for each probe: its squared length, its α and its β."""
     blocks = []
     for key in keys:
-        alpha, beta, lengths = tridiagonalise(matrix, key, n_lanes, n_steps)
-        padding = np.zeros((n_steps - len(alpha), n_lanes))
+        alpha, beta, lengths = tridiagonalise(matrix, key, run.n_lanes, run.n_steps, colours=colours)
+        padding = np.zeros((run.n_steps - len(alpha), run.n_lanes))
         blocks.append(np.vstack([lengths, alpha, padding, beta, padding]))
     return blocks

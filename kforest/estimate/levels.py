@@ -22,7 +22,7 @@ MEASUREMENTS = (by_elimination, by_plain_steps, by_scaled_steps)
 
 def by_any_means(job: Job) -> Findings:
     """Go down the levels until the low end is resolved. Forests see to whatever is left."""
-    found, here = Findings(job.n_positive), job
+    found, here, to_condense = Findings(job.n_positive), job, job.budget
     while True:
         found.spent = found.bottom = 0
         any(measure(here, found) for measure in MEASUREMENTS)
@@ -31,7 +31,9 @@ def by_any_means(job: Job) -> Findings:
         left = max(here.budget - found.spent, costs.LATER_SHARE * job.budget)
         if here is job and costs.is_stiff(job.operator):
             left = max(left, costs.STIFF_BUDGET * job.effort)
-        if (coarser := _condensed(replace(here, budget=job.budget), found.bottom)) is None:
+            # Nothing else reaches even the bulk of a stiff graph, so low effort saves none of this.
+            to_condense = job.budget / min(job.effort, 1)
+        if (coarser := _condensed(replace(here, budget=to_condense), found.bottom)) is None:
             if not costs.is_even(here.operator):
                 count_in_range(replace(here, high=found.bottom, budget=left), found)
             found.needs_model = True

@@ -6,6 +6,7 @@ import numpy as np
 
 from kforest._kernels.bins import stratified_sample
 from kforest._kernels.local import local_peaks
+from kforest.estimate import costs
 from kforest.estimate.job import Job
 from kforest.estimate.loops import measure_loops
 from kforest.graph import Operator
@@ -28,7 +29,8 @@ def fit_model(job: Job, others: Sequence[Measurement] = ()) -> Counts:
     lowest = min(measurements, key=lambda measurement: measurement.q_min)
     spread, edge = operator.degree_spread, operator.upper_edge
     prior = make_prior(local_densities(operator), spread, lowest.q_min, edge, lowest.n_unresolved)
-    return fit_counts(measurements, prior, job.n_positive, own[1].q_min, "forests")
+    fineness = costs.fineness(job.operator, job.effort)
+    return fit_counts(measurements, prior, job.n_positive, own[1].q_min, "forests", fineness)
 
 
 def local_densities(operator: Operator) -> Peaks:

@@ -20,10 +20,12 @@ def by_plain_steps(job: Job, found: Findings) -> bool:
     if not costs.prefers_plain(job.operator, job.budget):
         return False
     operator, most = job.operator, costs.MAX_STEPS * costs.precision(job.effort)
+    if not costs.is_even(operator):  # the next level resolves more than further steps would
+        most = min(most, costs.MAX_STEPS)
     share = costs.PLAIN_SHARE if costs.is_even(operator) else costs.STIFF_SHARE
-    least, good = costs.LEVEL_STEPS * min(job.effort, 1) ** 0.5, costs.GOOD_STEPS
+    least, good = costs.LEVEL_STEPS * min(costs.precision(job.effort), 1) ** 0.5, costs.LEVEL_STEPS
     if _is_alone(job):
-        least = 0
+        least, good = 0, costs.GOOD_STEPS
         if costs.affords_forests(operator, job.budget):
             share -= costs.loop_share(operator, job.effort)
         else:
@@ -38,7 +40,9 @@ def _is_alone(job: Job) -> bool:
 
 
 def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
-    rule = gauss_rule(job, job.operator, run)
+    # Most noise on a stiff graph is between the two ends of a heavy edge.
+    coloured = run.n_lanes > 1 and costs.is_stiff(job.operator)
+    rule = gauss_rule(job, job.operator, run, coloured=coloured)
     counts = count_by_brackets(job, rule)
     is_exhausted = rule.is_exhausted(job.n_positive) and not costs.is_even(job.operator)
     is_short = run.n_steps <= costs.FITTED_STEPS and not is_exhausted

@@ -39,12 +39,13 @@ LEAST_SURE = 2  # a smooth count of up to this many may be none
 
 
 def fit_counts(
-    measurements: Sequence[Measurement], prior: Prior, n: int, q_min: float, source: str
+    measurements: Sequence[Measurement], prior: Prior, n: int, q_min: float, source: str,
+    fineness: float = 1
 ) -> Counts:
-    """Fit `n` eigenvalues. The model vouches for nothing below `q_min`."""
+    """Fit `n` eigenvalues, on `fineness` times the usual cells. It vouches for none below `q_min`."""
     measurements = [m for m in measurements if len(m.values)]
     wanted = np.concatenate([m.knots for m in measurements])
-    log_knots = _grid(prior, wanted, np.sort(np.concatenate([m.grid for m in measurements])))
+    log_knots = _grid(prior, fineness * N_CELLS, wanted, [m.grid for m in measurements])
     knots, start = np.exp(log_knots), np.diff(np.interp(log_knots, prior.log_points, prior.counts))
     start *= n / start.sum()
     designs, values = zip(*(m.whitened(knots) for m in measurements), strict=True)
@@ -91,12 +92,12 @@ def _with_band(
     return Counts(knots, counts, stderr / 2, band, source, sharp.min(initial=q_min))
 
 
-def _grid(prior: Prior, wanted: FloatArray, fine: FloatArray) -> FloatArray:
+def _grid(prior: Prior, n_cells: float, wanted: FloatArray, finer: list[FloatArray]) -> FloatArray:
     """Half the cells share out the prior and half share out log λ; measurements may add more."""
     shares = np.linspace(0, 1, len(prior.counts)) + prior.counts / prior.counts[-1]
-    progress = max(N_CELLS - len(wanted), N_CELLS // 2) / 2 * shares
-    if len(fine):
-        progress += np.interp(np.exp(prior.log_points), fine, np.arange(len(fine)))
+    progress, points = max(n_cells - len(wanted), n_cells / 2) / 2 * shares, np.exp(prior.log_points)
+    asked = [np.diff(np.interp(points, grid, np.arange(len(grid)))) for grid in finer if len(grid)]
+    progress[1:] += np.max([np.zeros(len(points) - 1), *asked], axis=0).cumsum()
     levels = np.linspace(progress[0], progress[-1], round(progress[-1] - progress[0]) + 1)
     own = np.interp(levels, progress, prior.log_points)
     return np.union1d(own, np.log(wanted).clip(own[0], own[-1]))

@@ -11,7 +11,7 @@ from kforest.reconstruction.refinement import importance
 
 SHARED_OVER = 1.0  # in log t: how far the errors of one run, or of one condensation, stay alike
 PROBED_COUNTS = 100  # of one run, for a model
-UNFOLLOWED = 0.05  # of the count from one of those to the next: detail that the model cannot follow
+UNFOLLOWED = 0.2  # of the count from one of those to the next: detail that the model cannot follow
 LEAST_ERROR = 0.3  # of a count, as a smooth model sees it: the deviation of rounding
 
 
