@@ -12,9 +12,10 @@ import numpy as np
 from kforest.elimination.condensation import Level
 from kforest.estimate import costs
 from kforest.estimate.brackets import count_by_brackets
-from kforest.estimate.gauss import GaussRule, gauss_rule
+from kforest.estimate.gauss import GaussRule
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.polynomials import chebyshev_moments
+from kforest.estimate.runs import gauss_rule
 from kforest.graph import Operator
 from kforest.reconstruction.counting import Counts, monotone
 from kforest.reconstruction.measurement import Measurement

@@ -34,6 +34,7 @@ def budget(operator: Operator, effort: float) -> float:
     width = min(DENSE_DEGREE * operator.n_nodes / max(2 * operator.n_edges, 1), 1) ** 0.5
     return float(effort * max(LEAST_BUDGET, width * wanted))
 
+
 TWIN_NODE, TWIN_SHARE = 8 * NS, 0.1  # to look for twins, and the most of the budget to spend on it
 
 
@@ -300,11 +301,15 @@ def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun
     if affords_scaled(operator, budget):
         allowed = share_by_size(operator, CAPPED_SHARES) * budget
         uncapped = plain_run(operator, EXTREME_SHARE * budget, least, most * max(finer, 1))
-        return uncapped, plain_run(operator, allowed, 0, FITTED_STEPS * fineness(operator, effort) ** 0.5)
+        return uncapped, plain_run(
+            operator, allowed, 0, FITTED_STEPS * fineness(operator, effort) ** 0.5
+        )
     allowed = (1 - loop_share(operator, effort)) * budget
     first = UNCAPPED_SHARE / max(finer, 1) * allowed
     uncapped = plain_run(operator, first, least, MAX_STEPS * finer, np.inf)
-    return uncapped, plain_run(operator, allowed - uncapped.cost, 0, CAPPED_STEPS * finer, MAX_STEPS)
+    return uncapped, plain_run(
+        operator, allowed - uncapped.cost, 0, CAPPED_STEPS * finer, MAX_STEPS
+    )
 
 
 def affords_forests(operator: Operator, budget: float) -> bool:
@@ -371,7 +376,7 @@ POPPED = 2.5  # a popped arrow is drawn out of turn, and its loop is weighed
 UNCACHED_EDGE, CACHED_EDGES = 1 / 12, 2e5  # long rows spread the arrows over more memory
 UNCACHED_ROWS = 0.3, 2  # the most that this adds for a node, with equal weights and with others
 MISSED_STEP = 2  # more, for a step to a node that is not cached
-LEAST_FORESTS = 4  # fewer tell less of an even graph than as many more probes do
+LEAST_FORESTS = 2  # one tells less of an even graph than as much work on more probes
 TYPICAL_POPPED = 0.5  # arrows for each node, at a q near λ₂ on a mesh
 MAX_FORESTS = 1536  # for each unit of effort; the fit gains nothing from more
 FEW_FORESTS = 12  # a lower q is not worth its longer walks if it leaves room for fewer ...

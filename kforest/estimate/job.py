@@ -7,6 +7,7 @@ import numpy as np
 from kforest._support.typing import FloatArray
 from kforest.elimination.condensation import Level
 from kforest.estimate import costs
+from kforest.estimate.gauss import GaussRule
 from kforest.graph import Operator
 from kforest.reconstruction.counting import Counts, Ends
 from kforest.reconstruction.measurement import Measurement
@@ -55,6 +56,8 @@ class Findings:
         The most trusted first.
     for_model : list of Measurement
         What the model would fit beside the loops, if a measurement has said that it `needs_model`.
+    rule : GaussRule or None
+        That of the plain steps that served the original operator, whose moments it would fit too.
     ends : (float, float)
         Guesses at the least and the largest eigenvalue.
     spent, bottom : float
@@ -66,6 +69,7 @@ class Findings:
     repeated: FloatArray = field(default_factory=lambda: np.empty(0))
     for_model: list[Measurement] = field(default_factory=list)
     needs_model: bool = False
+    rule: GaussRule | None = None
     ends: Ends = (0, np.inf)
     spent: float = 0
     bottom: float = 0

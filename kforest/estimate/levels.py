@@ -12,9 +12,11 @@ from kforest.elimination.condensation import Level, condense
 from kforest.estimate import costs
 from kforest.estimate.inertia import by_elimination
 from kforest.estimate.job import Findings, Job
-from kforest.estimate.model import fit_model
+from kforest.estimate.model import fit_even, fit_model
 from kforest.estimate.plain import by_plain_steps
+from kforest.estimate.polynomials import chebyshev_moments
 from kforest.estimate.scaled import by_scaled_steps, count_in_range
+from kforest.reconstruction.counting import Counts
 
 # The first of these that suits a level, and says so, serves it.
 MEASUREMENTS = (by_elimination, by_plain_steps, by_scaled_steps)
@@ -40,11 +42,22 @@ def by_any_means(job: Job) -> Findings:
             break
         here = replace(coarser, budget=left)
     if found.needs_model:
-        # Walks on a stiff graph cost much and reach no low q.
-        share = costs.loop_share(job.operator, job.effort)
-        share = costs.LOOP_SHARES[0] if here is not job and costs.is_stiff(job.operator) else share
-        found.parts.append(fit_model(replace(job, budget=share * job.budget), found.for_model))
+        found.parts.append(_modelled(job, found, is_condensed=here is not job))
     return found
+
+
+def _modelled(job: Job, found: Findings, *, is_condensed: bool) -> Counts:
+    operator, rule = job.operator, found.rule
+    # Walks on a stiff graph cost much and reach no low q.
+    is_trapped = is_condensed and costs.is_stiff(operator)
+    share = costs.LOOP_SHARES[0] if is_trapped else costs.loop_share(operator, job.effort)
+    if rule is None or len(rule.nodes) < 2:
+        return fit_model(replace(job, budget=share * job.budget), found.for_model)
+    if costs.is_even(operator) and not found.for_model and job.q_min is None:
+        share *= costs.affords_forests(operator, job.budget)
+        return fit_even(replace(job, budget=share * job.budget), rule)
+    measurements = [chebyshev_moments(rule, found.n), *found.for_model]
+    return fit_model(replace(job, budget=share * job.budget), measurements)
 
 
 def by_forests(job: Job) -> Findings:

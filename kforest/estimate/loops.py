@@ -67,7 +67,7 @@ def measure_loops(job: Job) -> Iterator[Measurement]:
         q = min(job.q_min, 1)
         totals = _sample(job, q, 1, budget)
     cost = costs.forest(job.operator, totals.n_popped / totals.n_forests)
-    wanted = int(min(budget / cost, costs.MAX_FORESTS * job.effort))
+    wanted = 2 * round(min(budget / cost, costs.MAX_FORESTS * job.effort) / 2)  # for two threads
     if wanted > totals.n_forests:
         totals += _sample(job, q, wanted - totals.n_forests, cost)
     yield log_determinants(job.operator, q, totals)
@@ -78,7 +78,10 @@ def _search(job: Job, budget: float) -> tuple[float, LoopTotals]:
     """Try a few forests at one q after another, until few eigenvalues are left below it."""
     operator, has_risen = job.operator, False
     least_cost = costs.forest(operator, 0)
-    n_trials = int(np.clip(costs.TRIAL_SHARE * budget / least_cost, 1, costs.MAX_TRIALS))
+    fewest = 1 + (
+        budget > costs.POPPED * costs.LEAST_FORESTS * least_cost and not costs.is_stiff(operator)
+    )
+    n_trials = int(np.clip(costs.TRIAL_SHARE * budget / least_cost, fewest, costs.MAX_TRIALS))
     allowed = max(budget / (costs.POPPED * costs.FEW_FORESTS), costs.FREE_STEPS * operator.size)
     allowed = min(allowed, MAX_EXPECTED)
     q = null_space_cost(operator) / (costs.NULL_SPACE_STEPS * operator.size)

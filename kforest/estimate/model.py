@@ -1,4 +1,4 @@
-"""A smooth model of the spectrum, fitted to the loops, three traces and any counts."""
+"""A smooth model of the spectrum, fitted to the loops and to whatever else was measured."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,16 @@ import numpy as np
 from kforest._kernels.bins import stratified_sample
 from kforest._kernels.local import local_peaks
 from kforest.estimate import costs
+from kforest.estimate.gauss import GaussRule
 from kforest.estimate.job import Job
 from kforest.estimate.loops import measure_loops
+from kforest.estimate.polynomials import cells_of, moments_on
 from kforest.graph import Operator
 from kforest.reconstruction.counting import Counts
 from kforest.reconstruction.joint import fit_counts
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.prior import Peaks, make_prior
+from kforest.reconstruction.smooth import fit_smooth
 
 # The prior needs no more than a sample of this many nodes and edges.
 SAMPLE_NODES, SAMPLE_EDGES = 1 << 13, 1 << 17
@@ -31,6 +34,16 @@ def fit_model(job: Job, others: Sequence[Measurement] = ()) -> Counts:
     prior = make_prior(local_densities(operator), spread, lowest.q_min, edge, lowest.n_unresolved)
     fineness = costs.fineness(job.operator, job.effort)
     return fit_counts(measurements, prior, job.n_positive, own[1].q_min, "forests", fineness)
+
+
+def fit_even(job: Job, rule: GaussRule) -> Counts:
+    """Fit one run's moments, and forests if there is a budget and a low end for them."""
+    cells, n_zero = cells_of(rule, job.n_positive, job.low), job.operator.n_zero
+    moments = moments_on(rule, cells, job.n_positive, *cells.knots[[0, -1]])
+    loops = list(measure_loops(job)) if job.budget and cells.reach_zero else []
+    own = measure_traces(job.operator), *loops
+    measurements = [moments, *(each.without_zeros(n_zero) for each in own)]
+    return fit_smooth(measurements, cells, job.n_positive, "forests" if loops else "Lanczos steps")
 
 
 def local_densities(operator: Operator) -> Peaks:

@@ -7,12 +7,10 @@ import numpy as np
 from kforest._kernels.lanczos import MANY_LANES
 from kforest.estimate import costs
 from kforest.estimate.brackets import count_by_brackets
-from kforest.estimate.gauss import CONVERGED, gauss_rule
+from kforest.estimate.gauss import CONVERGED
 from kforest.estimate.job import Findings, Job
-from kforest.estimate.polynomials import chebyshev_moments, smooth_counts
+from kforest.estimate.runs import gauss_rule
 from kforest.estimate.subspace import count_below_gap
-
-CLEAR = 0.25  # of the largest Ritz value: a least one above this leaves a wide gap at 0
 
 
 def by_plain_steps(job: Job, found: Findings) -> bool:
@@ -55,24 +53,14 @@ def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
     found.add(counts, job.level, bounds_only=is_short)
     found.spent += run.cost
     found.bottom = 0 if is_exhausted or counts.is_resolved_below(counts.q_min) else counts.q_min
-    if job.level.is_original:
-        found.ends = rule.extremes(found.n)
-    # Forests see little of a spectrum that keeps well away from 0.
-    needs_no_forests = _is_alone(job) and job.q_min is None and (
-        rule.nodes[0] > CLEAR * rule.nodes[-1] or not costs.affords_forests(job.operator, job.budget)
-    )
-    if needs_no_forests:
-        if (is_short or found.bottom) and len(rule.nodes) >= costs.MIN_STEPS:
-            found.parts.append(smooth_counts(rule, found.n, job.low))
-        found.bottom = 0
-        return
     found.needs_model |= is_short or job.q_min is not None
     if job.level.is_original:
-        found.for_model.append(chebyshev_moments(rule, found.n))
-        # Forests count the low end of an even graph with less noise than a few probes do.
+        found.ends = rule.extremes(found.n)
+        # A model counts the low end of an even graph with less noise than a few probes do.
         is_noisy = bool(found.bottom) and rule.n_probes < MANY_LANES
-        found.needs_model |= is_noisy and costs.is_even(job.operator)
+        found.needs_model |= is_noisy and _is_alone(job)
         if found.ends[0] > (1 - CONVERGED) * rule.nodes[0] and found.needs_model:
             found.bottom = 0  # λ₂ is found, which is all that condensing would add
+        found.rule = rule
     else:
         found.offer(counts, job.level)

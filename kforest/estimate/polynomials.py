@@ -5,27 +5,17 @@ import numpy as np
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
 from kforest.estimate.gauss import GaussRule, gauss_nodes
-from kforest.estimate.probes import variance_bound
-from kforest.reconstruction.counting import Counts
 from kforest.reconstruction.measurement import Measurement, cell_means
-from kforest.reconstruction.smooth import CELLS_PER_NODE, Cells, cells_around, fit_smooth
+from kforest.reconstruction.smooth import CELLS_PER_NODE, Cells, cells_around
 
 # The noise allows for this much of an eigenvalue in each cell, and this much variance in each moment.
 UNSEEN, ROUNDING = 0.02, 1e-3
 NOISE_FLOOR = 1e-3  # of the variance bound, where the fit's grid is not the rule's own
 
 
-def smooth_counts(rule: GaussRule, n: int, least: float) -> Counts:
-    """An estimate from these steps alone. It bounds nothing: the brackets do that."""
-    cells = _cells(rule, n, least)
-    t, counts = cells.knots, fit_smooth([_moments(rule, cells, n, *cells.knots[[0, -1]])], cells, n)
-    error = np.sqrt(variance_bound(counts, n) / rule.n_probes)
-    return Counts(t, counts, error, np.tile([[0.0], [n]], (2, 1, len(t))), "Lanczos steps", np.inf)
-
-
 def chebyshev_moments(rule: GaussRule, n: int) -> Measurement:
     """Σ T_k(λ) on [0, λmax], for a fit together with other measurements."""
-    moments = _moments(rule, _cells(rule, n, 0), n, 0, rule.top)
+    moments = moments_on(rule, cells_of(rule, n, 0), n, 0, rule.top)
     floor = (1 + NOISE_FLOOR * n) / rule.n_probes * np.eye(len(moments.values))
     angles = np.linspace(0, np.pi / 2, CELLS_PER_NODE * len(floor) // 2)
     return Measurement(
@@ -36,13 +26,13 @@ def chebyshev_moments(rule: GaussRule, n: int) -> Measurement:
     )
 
 
-def _cells(rule: GaussRule, n: int, least: float) -> Cells:
+def cells_of(rule: GaussRule, n: int, least: float) -> Cells:
     size = min(len(rule.nodes), costs.FITTED_STEPS)
     nodes, vectors = gauss_nodes(rule.alpha[:size], rule.beta)
     return cells_around(nodes, n * vectors[0] ** 2, max(least, rule.rounding**2))
 
 
-def _moments(rule: GaussRule, cells: Cells, n: int, low: float, high: float) -> Measurement:
+def moments_on(rule: GaussRule, cells: Cells, n: int, low: float, high: float) -> Measurement:
     """Random signs have a variance of at most 2 Σ f(λ)²."""
     size = min(len(rule.nodes), costs.FITTED_STEPS)
     degrees = np.arange(2 * size + 1)[:, None]

@@ -11,7 +11,6 @@ from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
 from kforest.estimate.capped import add_uncapped, count_under_cap
-from kforest.estimate.gauss import gauss_rule
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.plain import count_everywhere
 from kforest.estimate.probes import (
@@ -21,6 +20,7 @@ from kforest.estimate.probes import (
     noisy_band,
     variance_bound,
 )
+from kforest.estimate.runs import gauss_rule
 from kforest.reconstruction.counting import Counts, Z, monotone
 from kforest.reconstruction.refinement import allot, importance, split
 from kforest.sampling.driver import draw_keys
@@ -36,7 +36,7 @@ def by_scaled_steps(job: Job, found: Findings) -> bool:
         uncapped, capped = costs.hub_runs(operator, job.budget, job.effort)
         rule = gauss_rule(job, operator, uncapped)
         if rule.is_exhausted(found.n):
-            allowed, most = costs.PLAIN_SHARE * job.budget, 2 * uncapped.n_steps
+            allowed, most = costs.PLAIN_SHARE * job.budget - uncapped.cost, 2 * min(uncapped.n_steps, costs.EXTREME_STEPS[1])
             count_everywhere(job, found, costs.plain_run(operator, allowed, 0, most))
             return True
         add_uncapped(job, found, rule)

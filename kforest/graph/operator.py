@@ -21,7 +21,10 @@ from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
 
 LEAST_DIAGONAL = 1e-60  # relative to the largest, so that its fourth power does not underflow
 FEW_TWINS = 1e-3  # of the nodes: a step of the CDF that no estimate would show
-CACHED_EDGES, NEAR = 1 << 19, 0.02  # locality matters on more edges, if most span this share of nodes
+CACHED_EDGES, NEAR = (
+    1 << 19,
+    0.02,
+)  # locality matters on more edges, if most span this share of nodes
 UNEVEN = 1.5  # the longest row over the mean one
 
 

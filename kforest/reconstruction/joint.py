@@ -39,8 +39,12 @@ LEAST_SURE = 2  # a smooth count of up to this many may be none
 
 
 def fit_counts(
-    measurements: Sequence[Measurement], prior: Prior, n: int, q_min: float, source: str,
-    fineness: float = 1
+    measurements: Sequence[Measurement],
+    prior: Prior,
+    n: int,
+    q_min: float,
+    source: str,
+    fineness: float = 1,
 ) -> Counts:
     """Fit `n` eigenvalues, on `fineness` times the usual cells. It vouches for none below `q_min`."""
     measurements = [m for m in measurements if len(m.values)]
@@ -61,25 +65,30 @@ def fit_counts(
     gain = posterior.negative_log_evidence(free) - posterior.negative_log_evidence(power_law)
     if gain > DECISIVE:
         posterior.maximise(power_law)
-    masses = start * np.exp(posterior.g)
-    counts = np.append(0, np.cumsum(masses * (n / masses.sum())))
-
-    # The fit is smooth because it must choose; its error is that of a far rougher spectrum, whose
-    # counts are whole numbers. A bump of the fit may even be one repeated eigenvalue.
-    variance = np.append(0, posterior.running_variance(kernels.free(ROUGH + deviation, 0), masses))
-    stderr = np.sqrt((variance + WHOLE) * max(posterior.misfit, 1))
     sharp = np.unique(np.concatenate([m.sharp for m in measurements]))
-    return _with_band(knots, counts, stderr, sharp, q_min, source)
+    return fitted_counts(posterior, knots, start, deviation, sharp, q_min, source)
 
 
-def _with_band(
+def fitted_counts(
+    posterior: Posterior,
     knots: FloatArray,
-    counts: FloatArray,
-    stderr: FloatArray,
+    start: FloatArray,
+    deviation: float,
     sharp: FloatArray,
     q_min: float,
     source: str,
 ) -> Counts:
+    """The counts of `start` × exp(g), and their band.
+
+    The fit is smooth because it must choose; its error is that of a far rougher spectrum, whose
+    counts are whole numbers. A bump of the fit may even be one repeated eigenvalue.
+    """
+    masses = start * np.exp(posterior.g)
+    counts = np.append(0, np.cumsum(masses * (start.sum() / masses.sum())))
+    rough = _Kernels(np.log(knots), counts[1:] / counts[-1]).free(ROUGH + deviation, 0)
+    variance = np.append(0, posterior.running_variance(rough, masses))
+    stderr = np.sqrt((variance + WHOLE) * max(posterior.misfit, 1))
+
     finer = np.interp(np.arange(FINER * (len(knots) - 1) + 1) / FINER, np.arange(len(knots)), knots)
     knots, counts, stderr = finer, np.interp(finer, knots, counts), np.interp(finer, knots, stderr)
     blur = np.exp(_blur(knots, counts, sharp))
@@ -95,7 +104,10 @@ def _with_band(
 def _grid(prior: Prior, n_cells: float, wanted: FloatArray, finer: list[FloatArray]) -> FloatArray:
     """Half the cells share out the prior and half share out log λ; measurements may add more."""
     shares = np.linspace(0, 1, len(prior.counts)) + prior.counts / prior.counts[-1]
-    progress, points = max(n_cells - len(wanted), n_cells / 2) / 2 * shares, np.exp(prior.log_points)
+    progress, points = (
+        max(n_cells - len(wanted), n_cells / 2) / 2 * shares,
+        np.exp(prior.log_points),
+    )
     asked = [np.diff(np.interp(points, grid, np.arange(len(grid)))) for grid in finer if len(grid)]
     progress[1:] += np.max([np.zeros(len(points) - 1), *asked], axis=0).cumsum()
     levels = np.linspace(progress[0], progress[-1], round(progress[-1] - progress[0]) + 1)

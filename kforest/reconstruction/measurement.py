@@ -64,7 +64,9 @@ class Measurement:
         """Counts that the same probes saw at every t. Their noise is a Brownian bridge in N."""
         kept = _informative(counts, PROBED_COUNTS)
         seen = np.maximum.accumulate(counts.estimate)[kept]
-        noise = np.minimum.outer(seen, seen) * (n - np.maximum.outer(seen, seen)) * 2 / (n * n_probes)
+        noise = (
+            np.minimum.outer(seen, seen) * (n - np.maximum.outer(seen, seen)) * 2 / (n * n_probes)
+        )
         own = np.sqrt(np.maximum(counts.error[kept] ** 2 - noise.diagonal(), 0)) + LEAST_ERROR
         own = np.hypot(own, UNFOLLOWED * np.gradient(np.r_[0, seen, n])[1:-1])
         return cls._of_counts(counts, kept, noise + np.diag(own**2), counts.t[:0])

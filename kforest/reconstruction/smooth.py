@@ -7,11 +7,14 @@ below their first node.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kforest._support.typing import FloatArray
+from kforest.reconstruction.counting import Counts
+from kforest.reconstruction.joint import fitted_counts
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.posterior import Posterior, matern
 
@@ -25,9 +28,11 @@ TREND, TREND_LENGTH = 10.0, 1.0  # in θ
 DETAIL_LENGTH = 0.1  # in θ
 POWER = 0.7  # of the exponent, around that of a plane mesh
 BEND_LENGTH = 2.3  # in log λ
+IRREGULAR, IRREGULAR_LENGTH = 3.0, 1.0  # over the rank; and in log λ
 # Detail and bends, from which the evidence chooses. Bends must win by this much, in −2 log odds.
 ROUGHNESS = (0.3, 0), (1, 0), (3, 0), (0.3, 1), (1, 3), (3, 3)
 DECISIVE = 2
+FITTED_TOO = 2  # the run that this is averaged with has been counted here already
 NUGGET = 1e-3  # the variance of each cell on its own; with less, the line search crawls
 GUESS_VARIANCE = 0.01  # of the guessed log-density, when the fit starts from it
 
@@ -38,12 +43,14 @@ class Cells(NamedTuple):
     knots: FloatArray
     angles: FloatArray  # of the cells' middles
     masses: FloatArray
+    reach_zero: bool
 
 
 def cells_around(nodes: FloatArray, masses: FloatArray, least: float) -> Cells:
-    """Spread the `masses` at two or more Gauss nodes. No eigenvalue is below `least`."""
-    high = nodes[-1] + ABOVE * (nodes[-1] - nodes[-2])
-    low = max(nodes[0] - BELOW * (nodes[1] - nodes[0]), 0)
+    """Spread the `masses` at two or more Gauss nodes. No eigenvalue is below `least` > 0."""
+    nodes = nodes.clip(least)
+    gaps = np.diff(nodes).clip((nodes[-1] - nodes[0]) / len(nodes) ** 2 + least)
+    low, high = max(nodes[0] - BELOW * gaps[0], 0), nodes[-1] + ABOVE * gaps[-1]
 
     def angle(t: FloatArray) -> FloatArray:
         return np.arcsin(np.sqrt(np.clip((t - low) / (high - low), 0, 1)))
@@ -56,14 +63,14 @@ def cells_around(nodes: FloatArray, masses: FloatArray, least: float) -> Cells:
         n_low = int(np.log(knots[LOW_CELLS] / first) / LOG_SPACING) + 1
         knots = np.r_[np.geomspace(first, knots[LOW_CELLS], n_low, False), knots[LOW_CELLS:]]
     angles, at_nodes = angle(np.sqrt(knots[1:] * knots[:-1])), angle(nodes)
-    density = np.exp(np.interp(angles, at_nodes, np.log(masses / np.gradient(at_nodes) + 1e-9)))
+    density = np.exp(np.interp(angles, at_nodes, np.log(masses / (np.gradient(at_nodes) + least) + least)))
     taper = np.minimum(angles / at_nodes[0], (np.pi / 2 - angles) / (np.pi / 2 - at_nodes[-1]))
-    return Cells(knots, angles, density * np.diff(angle(knots)) * np.minimum(taper, 1))
+    return Cells(knots, angles, density * np.diff(angle(knots)) * np.minimum(taper, 1), not low)
 
 
-def fit_smooth(measurements: Sequence[Measurement], cells: Cells, n: int) -> FloatArray:
-    """Return the count of `n` eigenvalues at each knot."""
-    knots, angles, guess = cells
+def fit_smooth(measurements: Sequence[Measurement], cells: Cells, n: int, source: str) -> Counts:
+    """Fit `n` eigenvalues. The band bounds them only as far down as forests were sampled."""
+    knots, angles, guess, _ = cells
     start, logs = n * np.diff(knots) / (knots[-1] - knots[0]), np.log(knots[1:] / knots[-1])
     designs, values = zip(*(each.whitened(knots) for each in measurements), strict=True)
     posterior = Posterior(np.vstack(designs) * start, np.hstack(values))
@@ -79,7 +86,14 @@ def fit_smooth(measurements: Sequence[Measurement], cells: Cells, n: int) -> Flo
     posterior.g = kernels[0] @ np.linalg.solve(noisy, np.log(guess / start))
     posterior.maximise(kernels[0])
     scores = [posterior.negative_log_evidence(kernel) for kernel in kernels]
-    if best := int(np.argmin(scores + DECISIVE * np.sign(ROUGHNESS)[:, 1])):
-        posterior.maximise(kernels[best])
-    counts = np.append(0, np.cumsum(start * np.exp(posterior.g)))
-    return np.asarray(counts * (n / counts[-1]))
+    best = int(np.argmin(scores + DECISIVE * np.sign(ROUGHNESS)[:, 1]))
+    q_min, kernel = min(each.q_min for each in measurements), kernels[best]
+    if q_min < np.inf:  # forests see the first few eigenvalues, which follow no law
+        size = IRREGULAR / (1 + np.cumsum(start * np.exp(posterior.g)))
+        kernel = kernel + np.outer(size, size) * matern(logs / IRREGULAR_LENGTH)
+    if kernel is not kernels[0]:
+        posterior.maximise(kernel)
+    counts = fitted_counts(posterior, knots, start, ROUGHNESS[best][0], np.empty(0), q_min, source)
+    # The band allows for a rough spectrum, but the estimate is weighed as the evidence has it.
+    variance = np.append(0, posterior.running_variance(kernel, start * np.exp(posterior.g)))
+    return replace(counts, error=np.interp(counts.t, knots, np.sqrt(variance) / FITTED_TOO))
