@@ -31,7 +31,7 @@ def rows(catalogue: graphs.Catalogue) -> Iterator[Row]:
         if fronts := analyse(operator, *costs.elimination_limits(costs.budget(operator, 1))):
             seconds = best_time(inertia, fronts, np.geomspace(1e-3, 0.3, LANES))
             row["exact counts"] = priced(seconds, costs.exact_block(fronts))
-        for n_lanes in FEW_LANES, MANY_LANES:
+        for n_lanes in 1, FEW_LANES, MANY_LANES:
             seconds = best_time(tridiagonalise, operator.single_precision, 0, n_lanes, N_STEPS)
             seconds /= N_STEPS + costs.START_STEPS
             row[f"{n_lanes} lanes"] = priced(seconds, costs.lanczos_step(operator, n_lanes))

@@ -18,7 +18,7 @@ def run(settings: Settings) -> None:
 
 
 def rows(catalogue: graphs.Catalogue) -> Iterator[Row]:
-    for name in "torus", "internet", "dense":
+    for name in "torus", "expander", "dense", "internet", "weighted":
         adjacency = catalogue[name]().adjacency
         graph = kf.as_graph(adjacency)
         for call in (

@@ -42,7 +42,7 @@ LIMITS = {
     ),
     "hypercube": ("subspace filtering, Lanczos steps", 1.2e-3, 0.015, 1e-5, 2e-3),
     "plane": ("Lanczos steps, exact counts, condensation", 1.4e-3, 0.02, 0.03, 9e-3),
-    "hubs along a path": ("Lanczos steps, scaled Lanczos steps, forests", 2e-3, 0.02, 0.8, 0.07),
+    "hubs along a path": ("Lanczos steps, forests", 1.3e-3, 0.018, 0.6, 0.022),
 }
 
 
@@ -97,7 +97,7 @@ def nothing(*arguments):
         ("hubs", costs, "scaled_range", lambda *arguments: (0, 0)),
         ("heavy edges", levels, "_condensed", lambda *arguments: None),
         ("plane", levels, "_condensed", lambda *arguments: None),
-        ("hubs along a path", scaled, "capped_moments", nothing),
+        ("hubs along a path", scaled, "count_under_cap", nothing),
         (
             "hubs along a path",
             model,
@@ -105,7 +105,7 @@ def nothing(*arguments):
             lambda job: [model.measure_traces(job.operator)],
         ),
     ],
-    ids=["exact", "plain", "scaled", "stiff", "low end", "moments", "loops"],
+    ids=["exact", "plain", "scaled", "stiff", "low end", "capped", "loops"],
 )
 def test_without_any_one_measurement_a_limit_is_passed(
     name, module, attribute, stand_in, monkeypatch
@@ -113,6 +113,26 @@ def test_without_any_one_measurement_a_limit_is_passed(
     monkeypatch.setattr(module, attribute, stand_in)
     spectrum = kf.estimate_spectrum(known(name).graph, rng=0, n_jobs=1)
     assert np.any(measured(spectrum, known(name)) > LIMITS[name][1:])
+
+
+@pytest.mark.parametrize(
+    ("case", "bulk", "low"),
+    [
+        (lambda: product(path(90), path(95), path(100)), 0.005, 0.08),
+        (lambda: product(path(900), path(950)), 0.007, 0.12),
+        (lambda: product(*[small(nx.random_regular_graph(6, 900, seed=0))] * 2), 0.004, 0.03),
+    ],
+    ids=["cube", "plane", "expander"],
+)
+def test_a_dozen_steps_give_a_rough_spectrum_of_an_even_graph(case, bulk, low, monkeypatch):
+    case = case()
+    spectrum = kf.estimate_spectrum(case.w, effort=1 / 16, rng=0)
+    assert spectrum.measurements == "Lanczos steps"
+    np.testing.assert_array_less(errors(spectrum, case), [bulk, low])
+    assert band(spectrum, case.eigenvalues)[0] > 0.95
+
+    monkeypatch.setattr(levels, "_modelled", lambda job, found, **_: found.parts[0])
+    assert errors(kf.estimate_spectrum(case.w, effort=1 / 16, rng=0), case)[1] > low
 
 
 @pytest.mark.parametrize("name", ["tree", "sparse, normalized"])

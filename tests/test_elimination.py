@@ -96,6 +96,13 @@ def test_an_expander_is_refused_before_it_is_ordered(monkeypatch):
     assert analyse(scaled(product(path(100), path(100)).w), 1e8, 1e4) is None
 
 
+def test_a_core_whose_small_minors_hide_its_fill_is_refused_too(monkeypatch):
+    """Around the hubs of each layer, a minor is little more than a few long paths."""
+    layers = product(small(nx.barabasi_albert_graph(2000, 2, seed=0)), path(100))
+    monkeypatch.delattr(ordering, "_minimum_degree")
+    assert analyse(scaled(layers.w), 2e9, 1e7) is None
+
+
 def test_trees_and_chains_need_no_ordering_and_fill_in_next_to_nothing():
     tree = adjacency(nx.barabasi_albert_graph(20_000, 1, seed=0))
     fronts = analyse(scaled(sp.block_diag([tree, adjacency(nx.cycle_graph(5000))])), 1e6, 0)

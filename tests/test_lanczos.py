@@ -14,9 +14,13 @@ from strategies import laplacians, seeds, stiff_graphs
 import kforest as kf
 from kforest._kernels.lanczos import tridiagonalise
 from kforest._kernels.quadrature import pool, radau_bracket
+from kforest._kernels.single import SingleGraph
+from kforest._support import threads
 from kforest.elimination.condensation import Level
-from kforest.estimate.job import Job
-from kforest.estimate.polynomials import capped_moments
+from kforest.estimate.capped import count_under_cap
+from kforest.estimate.costs import PlainRun
+from kforest.estimate.gauss import gauss_nodes
+from kforest.estimate.job import Findings, Job
 from kforest.estimate.probes import noisy_band, rounding
 from kforest.estimate.scaled import _one_block
 from kforest.sampling.parallel import Workers
@@ -169,6 +173,14 @@ def test_the_noisy_band_covers_a_count_of_spread_out_eigenvectors(count, n_probe
     assert coverage(9 * n_probes) < 0.8
 
 
+def under_cap(operator, run):
+    found = Findings(operator.size - operator.n_zero)
+    with Workers(1, False) as workers:
+        job = Job(Level(operator), 1, None, np.random.default_rng(0), workers)
+        count_under_cap(job, found, run, 16)
+    return found
+
+
 @pytest.mark.parametrize("laplacian", ["combinatorial", "normalized"])
 @pytest.mark.parametrize("sigma", [0, 0.5])
 @pytest.mark.parametrize(
@@ -178,10 +190,7 @@ def test_capped_moments_hold_the_true_ones_and_no_stretched_ones(network, sigma,
     """False alarms: laws.FALSE_ALARM."""
     operator = scaled(adjacency(network, log_normal(sigma)), laplacian)
     values = np.linalg.eigvalsh(dense(operator))[1:]
-    with Workers(1, False) as workers:
-        (moments,) = capped_moments(
-            Job(Level(operator), 1, None, np.random.default_rng(0), workers, 2e-3)
-        )
+    (moments,) = under_cap(operator, PlainRun(16, 20, 1, 1e-3)).for_model
     whiten = np.linalg.inv(np.linalg.cholesky(moments.covariance))
 
     def fits(values):
@@ -191,3 +200,63 @@ def test_capped_moments_hold_the_true_ones_and_no_stretched_ones(network, sigma,
 
     assert fits(values)
     assert not fits(1.1 * values)
+
+
+@pytest.mark.parametrize("sigma", [0, 1])
+def test_a_long_run_under_a_cap_bounds_the_true_counts(sigma):
+    """The band's false alarms are 1e-4 at each t."""
+    operator = scaled(adjacency(with_hubs(1500, 2), log_normal(sigma)))
+    values = np.linalg.eigvalsh(dense(operator))[1:]
+    (counts,) = under_cap(operator, PlainRun(16, 150, 4, 1e-3)).parts
+
+    def holds(values):
+        truth, (lower, upper) = np.searchsorted(values, counts.t), counts.band[1]
+        return np.all((lower <= truth) & (truth <= upper))
+
+    assert values[1000] < counts.t[-1] < values[-3]
+    assert holds(values)
+    assert not holds(1.2 * values)
+    assert not holds(values / 1.4)
+
+
+@pytest.mark.parametrize("n_lanes", [4, 16])
+def test_coloured_probes_are_unbiased_and_less_noisy_on_a_stiff_graph(n_lanes):
+    """They estimate tr A². False alarms: laws.FALSE_ALARM."""
+    operator = scaled(adjacency(nx.grid_2d_graph(30, 30), log_normal(1.5)))
+    matrix, truth = operator.single_precision, np.sum(dense(operator) ** 2)
+
+    def traces(colours):
+        runs = (tridiagonalise(matrix, key, n_lanes, 1, colours=colours) for key in range(300))
+        return np.array([np.mean((a**2 + b**2) * lengths) for a, b, lengths in runs])
+
+    coloured, independent = traces(matrix.colours(n_lanes, 0)), traces(None)
+    assert has_mean(coloured, truth)
+    assert not has_mean(coloured, 1.02 * truth)
+    assert coloured.std() < independent.std() / 3
+
+
+@pytest.mark.parametrize("n_lanes", [1, 4, 16])
+def test_rounding_brings_no_zero_back_across_a_wide_gap(n_lanes):
+    network = nx.disjoint_union(nx.gnp_random_graph(400, 0.3, seed=0), nx.complete_graph(90))
+    operator = scaled(adjacency(network))
+    alpha, beta, _ = tridiagonalise(operator.single_precision, 0, n_lanes, 100)
+    least = [gauss_nodes(a, b)[0][0] for a, b in zip(alpha.T, beta.T, strict=True)]
+    np.testing.assert_allclose(least, np.linalg.eigvalsh(dense(operator))[2], rtol=1e-3)
+
+
+@pytest.mark.parametrize("n_lanes", [1, 4, 16])
+@pytest.mark.parametrize("sigma", [0, 1])
+def test_steps_in_parts_and_in_any_order_of_rows_are_the_same_steps(n_lanes, sigma, monkeypatch):
+    network = nx.disjoint_union(with_hubs(2500, 3), nx.grid_2d_graph(30, 30))
+    operator = scaled(adjacency(network, log_normal(sigma)))
+    shifts = (np.geomspace(1e-3, 0.1, n_lanes), np.full(n_lanes, 1e-9)) if n_lanes == 4 else ()
+
+    def steps(n_jobs, by_length):
+        with Workers(n_jobs, False):
+            matrix = SingleGraph(operator.compiled, operator.components, 2, by_length)
+            return np.vstack(tridiagonalise(matrix, 0, n_lanes, 6, *shifts))
+
+    whole = steps(1, False)
+    monkeypatch.setattr(threads, "PART_ENTRIES", 1000)
+    np.testing.assert_array_equal(steps(3, True), steps(1, False))
+    np.testing.assert_allclose(steps(3, True), whole, rtol=1e-4, atol=1e-6)

@@ -18,6 +18,7 @@ from strategies import laplacians, seeds, weighted_graphs
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import kforest as kf
+from kforest._support import threads
 from kforest._support.blas import load_scipy_solvers, one_blas_thread
 from kforest.sampling import driver, parallel
 from kforest.sampling.driver import draw_key, draw_keys, start_sampling
@@ -53,6 +54,52 @@ def test_one_seed_gives_one_result_for_any_n_jobs(weights, laplacian, seed, n_jo
         np.testing.assert_array_equal(
             sample(graph, seed, n_jobs=n_jobs), sample(graph, seed, n_jobs=1)
         )
+
+
+@pytest.mark.parametrize("effort", [0.03, 0.3])
+@pytest.mark.parametrize(
+    "network", [nx.grid_graph([22] * 3), nx.barabasi_albert_graph(12_000, 4, 0)]
+)
+def test_a_spectrum_whose_rows_are_shared_is_the_same_for_any_n_jobs(network, effort, monkeypatch):
+    monkeypatch.setattr(threads, "PART_ENTRIES", 4000)
+    w = nx.to_scipy_sparse_array(network, dtype=float)
+    one, three = (kf.estimate_spectrum(w, effort=effort, rng=0, n_jobs=n) for n in (1, 3))
+    assert "Lanczos" in one.measurements
+    np.testing.assert_array_equal([one.knots, one.counts], [three.knots, three.counts])
+
+
+def test_parts_go_to_the_threads_of_the_call_and_come_back_in_order():
+    def task(first, last):
+        return first, last, thread_name(None)
+
+    with Workers(3, False):
+        firsts, lasts, names = zip(*threads.in_parts(task, 115, 10), strict=True)
+    assert (firsts, lasts) == (tuple(range(0, 115, 10)), (*range(10, 115, 10), 115))
+    assert len(set(names)) == 3
+    assert len({name for *_, name in threads.in_parts(task, 115, 10)}) == 1
+
+
+def test_an_error_in_any_part_ends_the_pass():
+    begun = []
+
+    def task(first, last):
+        begun.append(first)
+        if thread_name(None).startswith("kforest"):
+            raise KeyError(first)
+
+    with Workers(2, False), pytest.raises(KeyError):
+        threads.in_parts(task, 500, 1)
+    assert len(begun) < 400
+
+
+@pytest.mark.parametrize("where", [0, 777, -1])
+@pytest.mark.parametrize(("value", "message"), [(2, "asymmetric"), (np.nan, "weight nan")])
+def test_a_fault_in_any_part_of_a_shared_scan_is_found(where, value, message, monkeypatch):
+    monkeypatch.setattr(threads, "PART_ENTRIES", 100)
+    w = nx.to_scipy_sparse_array(nx.cycle_graph(3000), dtype=float)
+    w.data[where] = value
+    with pytest.raises(ValueError, match=message):
+        kf.estimate_spectrum(w, n_jobs=2)
 
 
 def test_another_seed_gives_another_result():

@@ -246,7 +246,12 @@ cdef vectorised _dispatch(
 
 
 cdef inline void _window(
-    _Recurrence self, Lanes* current, int64_t first, int64_t last, double* products, double* overlaps
+    _Recurrence self,
+    Lanes* current,
+    int64_t first,
+    int64_t last,
+    double* products,
+    double* overlaps,
 ) noexcept nogil:
     """One pass over one window of rows, in stages that each find it in the cache."""
     cdef float memory[(ROWS + 1) * MANY_LANES]

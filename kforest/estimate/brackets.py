@@ -48,7 +48,7 @@ def count_by_brackets(job: Job, rule: GaussRule) -> Counts:
 
 
 def _within(bracket: FloatArray) -> FloatArray:
-    """The middle, with Euler and Maclaurin's correction for weights that change from node to node."""
+    """The middle, with Euler and Maclaurin's correction for unequal weights at the nodes."""
     middle, width = np.maximum.accumulate(bracket.mean(axis=0)), bracket[1] - bracket[0]
     before, after = np.interp(bracket, middle, width)
     return np.asarray((bracket.mean(axis=0) - (after - before) / 12).clip(*bracket))

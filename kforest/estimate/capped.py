@@ -44,7 +44,7 @@ def count_under_cap(job: Job, found: Findings, run: costs.PlainRun, n_uncapped: 
     rule = gauss_rule(job, capped, run)
     hubs = np.flatnonzero(operator.diagonal > cap)
     # A capped node with one heavy edge also pins a mode of the bulk, which drops to 0.
-    n_pinned = np.sum(operator.squared_couplings[hubs] > operator.diagonal[hubs] * cap / 4)
+    n_pinned = int(np.sum(operator.squared_couplings[hubs] > operator.diagonal[hubs] * cap / 4))
 
     counts = count_by_brackets(replace(job, level=Level(capped)), rule)
     counts = replace(counts, t=counts.t * capped.unit).up_to(NEAR_CAP * cap)

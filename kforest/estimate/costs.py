@@ -101,7 +101,7 @@ def as_forests(n_bytes: float, n_nodes: int) -> int:
 
 # ---- Lanczos steps
 
-# For an entry and for a node, by the number of lanes. A node costs more if its vectors are far away.
+# For an entry and for a node, by the number of lanes. A node costs more if it is not cached.
 ENTRY = {1: 0.27 * NS, FEW_LANES: 0.3 * NS, MANY_LANES: 0.45 * NS}
 NEAR_NODE = {1: 1.5 * NS, FEW_LANES: 2.6 * NS, MANY_LANES: 4.5 * NS}
 FAR_NODE = {1: 1.3 * NS, FEW_LANES: 3.6 * NS, MANY_LANES: 12.5 * NS}
@@ -246,18 +246,19 @@ EVEN = 6  # Gershgorin's bound over the median diagonal entry, up to which plain
 HUB_EDGES = 100  # a longer row blunts plain steps, and condensing leaves it as it is
 STIFF = 10  # times the median diagonal entry: a coupling that stalls scaled steps and traps walks
 SCALED_RANGE = 30  # a coupling over this many times the shift slows scaled steps
-LEAST_BLOCKS = 2  # of scaled steps: fewer leave wider gaps than the brackets under a cap
-FEW_BLOCKS = 12  # of scaled steps tell less than one plain run for each level
+NOISY = 10_000  # nodes. On fewer, noise swamps the detail that a long run under a cap would add
+FEW_BLOCKS = 12  # of scaled steps tell less than plain runs do
 
 PLAIN_SHARE, SCALED_SHARE = 0.9, 0.85  # the rest is for the fit and for set-up
 STIFF_SHARE = 0.25  # of plain steps on a stiff graph, whose bulk spans several levels
 EXTREME_SHARE = 0.03  # for λmax
+CAPPED_SHARE = 0.3  # for the bulk, beside scaled steps
 UNCAPPED_SHARE = 0.2  # of the plain steps on a graph with hubs, if no scaled steps count those
 LATER_SHARE = 0.15  # of the whole budget, for each later level, whatever was spent before
 SLIGHT_SHARE = 0.01  # up to which a few eigenvalues far above the rest are counted all the same
 # The moments and the loops each tell of all t at once, so they matter more where a block of scaled
 # steps is a large part of the budget. These are their shares on a small graph and on a huge one.
-CAPPED_SHARES, LOOP_SHARES = (0.05, 0.35), (0.04, 0.55)
+MOMENT_SHARES, LOOP_SHARES = (0.05, 0.35), (0.04, 0.55)
 LOOPS_ALONE = 1.3  # of the budget, for method="loops"
 
 
@@ -270,9 +271,15 @@ def is_stiff(operator: Operator) -> bool:
 
 
 def prefers_plain(operator: Operator, allowed: float) -> bool:
-    few_blocks = FEW_BLOCKS * SCALED_STEPS[1] * lanczos_step(operator, MANY_LANES)
-    is_large = operator.size >= SELF_AVERAGING or allowed < few_blocks
-    return is_even(operator) or (operator.longest_row <= HUB_EDGES and is_large)
+    has_no_hubs = operator.longest_row <= HUB_EDGES
+    return is_even(operator) or (has_no_hubs and _is_large(operator, allowed))
+
+
+def _is_large(operator: Operator, allowed: float) -> bool:
+    """Only few nodes need many probes, and only with many do scaled steps resolve more."""
+    block = SCALED_STEPS[1] * lanczos_step(operator, MANY_LANES, is_scaled=True)
+    n_blocks = FEW_BLOCKS * min(operator.size / NOISY, 1)
+    return operator.size >= SELF_AVERAGING or allowed < n_blocks * block
 
 
 def share_by_size(operator: Operator, shares: tuple[float, float]) -> float:
@@ -280,12 +287,8 @@ def share_by_size(operator: Operator, shares: tuple[float, float]) -> float:
 
 
 def affords_scaled(operator: Operator, budget: float) -> bool:
-    """Few nodes need many probes, and then scaled steps resolve more than plain ones under a cap.
-
-    A stiff graph needs them whatever they cost, since a cap would pin many of its modes.
-    """
-    block = SCALED_STEPS[1] * lanczos_step(operator, MANY_LANES, is_scaled=True)
-    return is_stiff(operator) or (operator.size < SELF_AVERAGING and budget > LEAST_BLOCKS * block)
+    """A stiff graph needs them whatever they cost, since a cap would pin many of its modes."""
+    return is_stiff(operator) or not _is_large(operator, budget)
 
 
 def loop_share(operator: Operator, effort: float) -> float:
@@ -295,21 +298,21 @@ def loop_share(operator: Operator, effort: float) -> float:
 
 
 def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun, PlainRun]:
-    """Plain steps on a graph with hubs, and under a cap. They are few if scaled steps follow."""
-    (least, most), finer = EXTREME_STEPS, precision(effort)
-    least = least * min(finer, 1)
+    """Plain steps on a graph with hubs, and under a cap."""
+    finer = precision(effort)
+    least, most = EXTREME_STEPS[0] * min(finer, 1), EXTREME_STEPS[1] * max(finer, 1)
     if affords_scaled(operator, budget):
-        allowed = share_by_size(operator, CAPPED_SHARES) * budget
-        uncapped = plain_run(operator, EXTREME_SHARE * budget, least, most * max(finer, 1))
-        return uncapped, plain_run(
-            operator, allowed, 0, FITTED_STEPS * fineness(operator, effort) ** 0.5
-        )
-    allowed = (1 - loop_share(operator, effort)) * budget
-    first = UNCAPPED_SHARE / max(finer, 1) * allowed
-    uncapped = plain_run(operator, first, least, MAX_STEPS * finer, np.inf)
-    return uncapped, plain_run(
-        operator, allowed - uncapped.cost, 0, CAPPED_STEPS * finer, MAX_STEPS
-    )
+        uncapped = plain_run(operator, EXTREME_SHARE * budget, least, most)
+        if is_stiff(operator) or operator.size < NOISY:
+            allowed = share_by_size(operator, MOMENT_SHARES) * budget
+            return uncapped, plain_run(operator, allowed, 0, FITTED_STEPS)
+        allowed = CAPPED_SHARE * budget
+    else:
+        allowed = (1 - loop_share(operator, effort)) * budget
+        first = UNCAPPED_SHARE / max(finer, 1) * allowed
+        uncapped = plain_run(operator, first, least, MAX_STEPS * finer, np.inf)
+        allowed -= uncapped.cost
+    return uncapped, plain_run(operator, allowed, 0, CAPPED_STEPS * finer, MAX_STEPS)
 
 
 def affords_forests(operator: Operator, budget: float) -> bool:

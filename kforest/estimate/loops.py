@@ -78,9 +78,9 @@ def _search(job: Job, budget: float) -> tuple[float, LoopTotals]:
     """Try a few forests at one q after another, until few eigenvalues are left below it."""
     operator, has_risen = job.operator, False
     least_cost = costs.forest(operator, 0)
-    fewest = 1 + (
-        budget > costs.POPPED * costs.LEAST_FORESTS * least_cost and not costs.is_stiff(operator)
-    )
+    # Two trials at once keep two threads busy, unless they are likely to be trapped.
+    is_ample = budget > costs.POPPED * costs.LEAST_FORESTS * least_cost
+    fewest = 2 if is_ample and not costs.is_stiff(operator) else 1
     n_trials = int(np.clip(costs.TRIAL_SHARE * budget / least_cost, fewest, costs.MAX_TRIALS))
     allowed = max(budget / (costs.POPPED * costs.FEW_FORESTS), costs.FREE_STEPS * operator.size)
     allowed = min(allowed, MAX_EXPECTED)

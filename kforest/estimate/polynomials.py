@@ -8,7 +8,7 @@ from kforest.estimate.gauss import GaussRule, gauss_nodes
 from kforest.reconstruction.measurement import Measurement, cell_means
 from kforest.reconstruction.smooth import CELLS_PER_NODE, Cells, cells_around
 
-# The noise allows for this much of an eigenvalue in each cell, and this much variance in each moment.
+# The noise allows for this much of an eigenvalue in each cell, and of variance in each moment.
 UNSEEN, ROUNDING = 0.02, 1e-3
 NOISE_FLOOR = 1e-3  # of the variance bound, where the fit's grid is not the rule's own
 

@@ -21,7 +21,7 @@ def rounding(operator: Operator) -> float:
 
 
 def bracket_error(bracket: FloatArray, n: int, roughness: float = 1) -> FloatArray:
-    """The error of a bracket's middle: a sixth of its width if rough, and all at an unresolved end."""
+    """The error of a bracket's middle: up to a sixth of its width, or all at an unresolved end."""
     width, inside = bracket[1] - bracket[0], np.minimum(bracket[0], n - bracket[1]) + 1
     return np.asarray(width * np.minimum(roughness / 6 + width / inside / 12, 1))
 

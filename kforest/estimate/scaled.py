@@ -36,7 +36,10 @@ def by_scaled_steps(job: Job, found: Findings) -> bool:
         uncapped, capped = costs.hub_runs(operator, job.budget, job.effort)
         rule = gauss_rule(job, operator, uncapped)
         if rule.is_exhausted(found.n):
-            allowed, most = costs.PLAIN_SHARE * job.budget - uncapped.cost, 2 * min(uncapped.n_steps, costs.EXTREME_STEPS[1])
+            allowed, most = (
+                costs.PLAIN_SHARE * job.budget - uncapped.cost,
+                2 * min(uncapped.n_steps, costs.EXTREME_STEPS[1]),
+            )
             count_everywhere(job, found, costs.plain_run(operator, allowed, 0, most))
             return True
         add_uncapped(job, found, rule)

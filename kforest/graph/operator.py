@@ -21,10 +21,8 @@ from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
 
 LEAST_DIAGONAL = 1e-60  # relative to the largest, so that its fourth power does not underflow
 FEW_TWINS = 1e-3  # of the nodes: a step of the CDF that no estimate would show
-CACHED_EDGES, NEAR = (
-    1 << 19,
-    0.02,
-)  # locality matters on more edges, if most span this share of nodes
+# A numbering has locality to lose if it has more edges than this, and most span under this share.
+CACHED_EDGES, NEAR = 1 << 19, 0.02
 UNEVEN = 1.5  # the longest row over the mean one
 
 
@@ -137,7 +135,7 @@ class Operator:
         # Reading rows by length halves a step's time, unless it undoes a numbering's locality.
         is_scattered = self.n_edges <= CACHED_EDGES or np.median(self.reaches) > NEAR * self.n_nodes
         by_length = is_scattered and self.longest_row * self.n_nodes > UNEVEN * 2 * self.n_edges
-        return SingleGraph(self.compiled, components, self.n_zero, by_length)
+        return SingleGraph(self.compiled, components, self.n_zero, bool(by_length))
 
     @property
     def n_nodes(self) -> int:

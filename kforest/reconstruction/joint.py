@@ -46,7 +46,7 @@ def fit_counts(
     source: str,
     fineness: float = 1,
 ) -> Counts:
-    """Fit `n` eigenvalues, on `fineness` times the usual cells. It vouches for none below `q_min`."""
+    """Fit `n` eigenvalues on `fineness` times the usual cells. Nothing is sure below `q_min`."""
     measurements = [m for m in measurements if len(m.values)]
     wanted = np.concatenate([m.knots for m in measurements])
     log_knots = _grid(prior, fineness * N_CELLS, wanted, [m.grid for m in measurements])

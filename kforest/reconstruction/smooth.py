@@ -53,7 +53,7 @@ def cells_around(nodes: FloatArray, masses: FloatArray, least: float) -> Cells:
     low, high = max(nodes[0] - BELOW * gaps[0], 0), nodes[-1] + ABOVE * gaps[-1]
 
     def angle(t: FloatArray) -> FloatArray:
-        return np.arcsin(np.sqrt(np.clip((t - low) / (high - low), 0, 1)))
+        return np.asarray(np.arcsin(np.sqrt(np.clip((t - low) / (high - low), 0, 1))))
 
     steps = np.linspace(0, np.pi / 2, CELLS_PER_NODE * len(nodes) + LEAST_CELLS)
     knots = low + (high - low) * np.sin(steps) ** 2
@@ -63,7 +63,9 @@ def cells_around(nodes: FloatArray, masses: FloatArray, least: float) -> Cells:
         n_low = int(np.log(knots[LOW_CELLS] / first) / LOG_SPACING) + 1
         knots = np.r_[np.geomspace(first, knots[LOW_CELLS], n_low, False), knots[LOW_CELLS:]]
     angles, at_nodes = angle(np.sqrt(knots[1:] * knots[:-1])), angle(nodes)
-    density = np.exp(np.interp(angles, at_nodes, np.log(masses / (np.gradient(at_nodes) + least) + least)))
+    density = np.exp(
+        np.interp(angles, at_nodes, np.log(masses / (np.gradient(at_nodes) + least) + least))
+    )
     taper = np.minimum(angles / at_nodes[0], (np.pi / 2 - angles) / (np.pi / 2 - at_nodes[-1]))
     return Cells(knots, angles, density * np.diff(angle(knots)) * np.minimum(taper, 1), not low)
 
