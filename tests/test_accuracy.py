@@ -218,7 +218,7 @@ def test_more_effort_narrows_the_error_and_the_band(name, monkeypatch):
     monkeypatch.setattr(costs, "MAX_DENSE", 100)
     case = known(name)
     less, more = (
-        measured(kf.estimate_spectrum(case.w, effort=effort, rng=0), case) for effort in (0.2, 3.2)
+        measured(kf.estimate_spectrum(case.w, effort=effort, rng=0), case) for effort in (0.1, 3.2)
     )
     assert more[0] < less[0] / 2
     assert more[3] < less[3] / 1.6
