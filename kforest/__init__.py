@@ -5,6 +5,12 @@ from kforest.estimate.plan import estimate_spectrum
 from kforest.graph import Graph
 from kforest.quantities.determinants import log_spanning_trees, logdet
 from kforest.quantities.moments import estimate_moments
+from kforest.quantities.resistances import (
+    edge_resistances,
+    kemeny_constant,
+    kirchhoff_index,
+    pseudoinverse_diagonal,
+)
 from kforest.quantities.result import Estimate
 from kforest.quantities.traces import resolvent_diagonal, resolvent_trace
 from kforest.reconstruction.markov import markov_bounds
@@ -26,14 +32,18 @@ __all__ = [
     "Moments",
     "Spectrum",
     "as_graph",
+    "edge_resistances",
     "estimate_moments",
     "estimate_spectrum",
     "exact_spectrum",
+    "kemeny_constant",
+    "kirchhoff_index",
     "load_spectrum",
     "log_spanning_trees",
     "logdet",
     "markov_bounds",
     "maxent_cdf",
+    "pseudoinverse_diagonal",
     "register_source",
     "resolvent_diagonal",
     "resolvent_trace",

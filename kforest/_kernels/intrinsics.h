@@ -11,6 +11,7 @@
 
 /* The high half of a 64 x 64 bit product. */
 #define kf_mulhi(a, b) ((uint64_t)(((unsigned __int128)(a) * (uint64_t)(b)) >> 64))
+#define kf_floor_log2(positive) (63 - __builtin_clzll(positive))
 /* The empty asm keeps GCC from dropping a function that only prefetches. */
 #define kf_prefetch(address) \
     do { __builtin_prefetch(address, 0, 2); __asm__ volatile(""); } while (0)

@@ -9,6 +9,8 @@ cdef extern from "intrinsics.h" nogil:
     # Told that these are floats too, Cython would merge them in a fused type.
     ctypedef double float4 "kf_float4"
     ctypedef long double float1 "kf_float1"
+    ctypedef long double double1 "double"
+    int floor_log2 "kf_floor_log2" (uint64_t positive)
     uint64_t mulhi "kf_mulhi" (uint64_t a, uint64_t b)
     void prefetch "kf_prefetch" (const void* address)
 

@@ -60,10 +60,17 @@ cdef class Itinerary(Returns):
     cdef int grow(self) except -1 nogil
 
 
+cdef class Echoes(Itinerary):
+    # The first echoes[i] returns to path[i] were each a step to partners[i] and straight back.
+    cdef int64_t[::1] echoes
+    cdef int32_t[::1] partners
+    cdef bint keeps_steps
+
+
 ctypedef fused Walker:  # how much a walk remembers
     Stacks
-    Returns
     Itinerary
+    Echoes
 
 
 cdef inline uint64_t top_bits(Stacks self, int64_t x) noexcept nogil:
@@ -126,26 +133,44 @@ cdef inline int32_t next_start(Stacks self) except -2 nogil:
     return self.starts[self.n_started - 1]
 
 
+cdef inline void note_echo(Echoes self, int32_t base, int32_t length) noexcept nogil:
+    """The walk has come back to path[base] from the end of the path."""
+    if self.returns[base] == 0:
+        self.partners[base] = self.path[base + 1]
+    self.echoes[base] += (
+        (length == base + 2)
+        & (self.returns[base + 1] == 0)
+        & (self.echoes[base] == self.returns[base])
+        & (self.partners[base] == self.path[base + 1])
+    )
+
+
 cdef inline int32_t walk(Walker self, int32_t x) except -1 nogil:
     """Follow top arrows from x to the forest, popping each cycle as it closes.
 
     What is left joins the forest. It stays in `path`, and its length is returned.
     """
     cdef int32_t i, base, length = 0, state = self.root[x]
-    if Walker is Itinerary:
+    cdef bint keeps_steps = Walker is Itinerary
+    if Walker is Echoes:
+        keeps_steps = self.keeps_steps
+    if Walker is not Stacks:
         self.n_steps = 0
 
     while state < 0:
-        if Walker is Itinerary:
-            if self.n_steps == self.steps.shape[0]:
-                self.grow()
-            self.steps[self.n_steps] = x
-            self.n_steps += 1
+        if Walker is not Stacks:
+            if keeps_steps:
+                if self.n_steps == self.steps.shape[0]:
+                    self.grow()
+                self.steps[self.n_steps] = x
+                self.n_steps += 1
 
         if state == FREE:
             self.path[length] = x
             if Walker is not Stacks:
                 self.returns[length] = 0
+            if Walker is Echoes:
+                self.echoes[length] = 0
             base = length
             if self.n_popped > self.many_popped:
                 prefetch_stack(self, x)
@@ -153,6 +178,8 @@ cdef inline int32_t walk(Walker self, int32_t x) except -1 nogil:
             base = ON_PATH - state
             for i in range(base, length):
                 pop(self, self.path[i])
+            if Walker is Echoes:
+                note_echo(self, base, length)
             if Walker is not Stacks:
                 self.returns[base] += 1
             self.n_popped += length - base

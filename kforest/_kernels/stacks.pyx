@@ -130,3 +130,12 @@ cdef class Itinerary(Returns):
             longer[: self.n_steps] = self.steps
             self.steps = longer
         return 0
+
+
+cdef class Echoes(Itinerary):
+    """Stacks whose walks count the first returns that stay on one edge, and keep no steps."""
+
+    def __init__(self, CompiledGraph graph, int64_t max_popped):
+        super().__init__(graph, max_popped)
+        self.echoes = np.empty(graph.n_nodes, np.int64)
+        self.partners = np.empty(graph.n_nodes, np.int32)

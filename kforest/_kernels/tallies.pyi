@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kforest._kernels.graph import CompiledGraph
-from kforest._kernels.stacks import Itinerary
+from kforest._kernels.stacks import Echoes
 from kforest._support.typing import FloatArray
 
+def edge_loops(graph: CompiledGraph, q: float) -> tuple[float, FloatArray]: ...
 def tally_returns(
     graph: CompiledGraph, keys: NDArray[np.uint64], q: float, max_popped: int
 ) -> tuple[int, FloatArray]: ...
@@ -18,5 +19,5 @@ def tally_durations(
 ) -> tuple[int, FloatArray]: ...
 
 @final
-class Durations(Itinerary):
+class Durations(Echoes):
     def __init__(self, graph: CompiledGraph, max_popped: int, max_held: int) -> None: ...

@@ -1,60 +1,110 @@
 """What the popped cycles say about (q + A)⁻¹ and det(q + A), added up over forests.
 
-Each tally samples a forest for every key. It returns the number of items popped, and its sums.
+Each tally samples a forest for every key. It returns the number of items popped, and its sums
+in two rows: of all loops, and of all but the echoes.
+
+The echoes of x are its first returns, for as long as each is a step to one same neighbour y and
+straight back. There are at least j of them with chance ρ^j, where ρ = P(x, y) P(y, x), and only the
+earlier of x and y to join the forest can have any. So they have the law of the loops that stay on
+one edge, whose sums `edge_loops` gives exactly.
 """
 
 import numpy as np
 
 cimport cython
+from libc.math cimport log1p
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from .graph cimport CompiledGraph
+from .graph cimport CompiledGraph, weight_at
 from .interrupt cimport poll_between
-from .stacks cimport Returns, Stacks, Itinerary, next_start, walk
+from .stacks cimport Echoes, next_start, walk
+
+cdef double SMALL_CHANCE = 2e-4  # below it, four terms of the series of log(1 − ρ) are exact
+
+
+def edge_loops(CompiledGraph graph, double q):
+    """Return −Σ log(1 − ρ) over all edges, and in two rows Σ c and Σ c² over those of each node.
+
+    c = ρ / (1 − ρ) is the mean number of echoes on an edge.
+    """
+    rates, degrees = np.asarray(graph.diagonal), np.asarray(graph.degrees)
+    result = np.zeros((2, graph.n_nodes))
+    cdef double[::1] moving = rates / (q + rates) / np.where(degrees > 0, degrees, 1)
+    cdef double[:, ::1] sums = result
+    cdef int32_t x, y
+    cdef int64_t entry
+    cdef double weight, chance, mean, total = 0
+    with nogil:
+        for x in range(graph.n_nodes):
+            for entry in range(graph.offsets[x + 1] - 1, graph.offsets[x] - 1, -1):
+                if (y := graph.neighbours[entry]) < x:
+                    break
+                weight = weight_at(graph, entry)
+                chance = (weight * moving[x]) * (weight * moving[y])
+                mean = chance / (1 - chance)
+                if chance < SMALL_CHANCE:
+                    total += chance * (1 + chance * (0.5 + chance * (1 / 3.0 + chance / 4)))
+                else:
+                    total += log1p(mean)
+                sums[0, x] += mean
+                sums[0, y] += mean
+                sums[1, x] += mean * mean
+                sums[1, y] += mean * mean
+            poll_between(graph.offsets[x], graph.offsets[x + 1])
+    return total, result
 
 
 def tally_returns(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t max_popped):
     """Sum 1/j and 1/j², for j up to the number of returns to each node of a loop-erased path.
 
     That number is geometric, say with ratio p. The first sum then has mean −log(1 − p), and the
-    second has the variance of the first as its mean.
+    second has the variance of the first as its mean. Without the echoes it errs a little high.
     """
-    cdef Returns stacks = Returns(graph, max_popped)
+    cdef Echoes stacks = Echoes(graph, max_popped)
     cdef int64_t sample, j, n_popped = 0
     cdef int32_t i, x
-    cdef double term, total = 0, variance = 0
+    cdef double term, tail, total = 0, variance = 0, echoed = 0, saved = 0
     with nogil:
         for sample in range(keys.shape[0]):
             stacks.read_tops(keys[sample], q)
             while (x := next_start(stacks)) >= 0:
                 for i in range(walk(stacks, x)):
+                    tail = 0
                     for j in range(stacks.returns[i]):
                         term = 1 / <double> (j + 1)
                         total += term
                         variance += term * term
+                        if j < stacks.echoes[i]:  # twice their covariance, less their variance
+                            tail += 1 / <double> (stacks.returns[i] - j)
+                            echoed += term
+                            saved += term * (2 * tail - term)
             poll_between(n_popped, n_popped + stacks.n_popped)
             n_popped += stacks.n_popped
-    return n_popped, np.array([total, variance])
+    return n_popped, np.array([[total, variance], [total - echoed, max(variance - saved, 0.0)]])
 
 
 def tally_nodes(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t max_popped):
-    """Count, in two rows, the items popped at each node and the times that it is a root."""
-    cdef Stacks stacks = Stacks(graph, max_popped)
+    """Count the items popped at each node. A third row counts the times that it is a root."""
+    cdef Echoes stacks = Echoes(graph, max_popped)
     cdef int64_t sample, n_popped = 0
-    cdef int32_t x
-    result = np.zeros((2, graph.n_nodes))
+    cdef int32_t i, x
+    result = np.zeros((3, graph.n_nodes))
     cdef double[:, ::1] counts = result
     with nogil:
         for sample in range(keys.shape[0]):
             stacks.read_tops(keys[sample], q)
             while (x := next_start(stacks)) >= 0:
-                walk(stacks, x)
+                for i in range(walk(stacks, x)):
+                    if stacks.echoes[i]:
+                        counts[1, stacks.path[i]] -= stacks.echoes[i]
+                        counts[1, stacks.partners[i]] -= stacks.echoes[i]
             for x in range(graph.n_nodes):
                 counts[0, x] += stacks.pops[x]
-                counts[1, x] += stacks.parent[x] < 0
+                counts[2, x] += stacks.parent[x] < 0
                 poll_between(x, x + 1)
             poll_between(n_popped, n_popped + stacks.n_popped)
             n_popped += stacks.n_popped
+    result[1] += result[0]
     return n_popped, result
 
 
@@ -77,7 +127,7 @@ def tally_durations(
         for sample in range(keys.shape[0]):
             stacks.read_tops(keys[sample], q)
             while (x := next_start(stacks)) >= 0:
-                length = walk(<Itinerary> stacks, x)
+                length = walk(<Echoes> stacks, x)
                 if stacks.overflowed:
                     stacks.time_whole_walk(length)
                 elif stacks.n_steps > length:
@@ -86,20 +136,22 @@ def tally_durations(
             squares += <double> stacks.n_roots * stacks.n_roots
             poll_between(n_popped, n_popped + stacks.n_popped)
             n_popped += stacks.n_popped
-    return n_popped, np.array([stacks.duration, stacks.variance, roots, squares])
+    whole = np.array([stacks.duration, stacks.variance, roots, squares])
+    rest = np.maximum(whole - [stacks.echo_duration, stacks.echo_variance, 0, 0], 0)
+    return n_popped, np.array([whole, rest])
 
 
 @cython.final
-cdef class Durations(Itinerary):
+cdef class Durations(Echoes):
     """Times the cycles of successive walks, holding a bounded number of steps."""
 
-    cdef double duration, variance
+    cdef double duration, variance, echo_duration, echo_variance
     cdef bint overflowed    # whether `steps` has lost the start of the walk under way
     cdef double forgotten   # how long that start lasted
 
     def __init__(self, CompiledGraph graph, int64_t max_popped, int64_t max_held):
         super().__init__(graph, max_popped)
-        self.steps = np.empty(max_held, np.int32)
+        self.steps, self.keeps_steps = np.empty(max_held, np.int32), True
 
     cdef inline double holding_time(self, int32_t x) noexcept nogil:
         return self.q / (self.q + self.graph.diagonal[x])
@@ -111,6 +163,13 @@ cdef class Durations(Itinerary):
             self.forgotten += self.holding_time(self.steps[step])
         self.overflowed, self.n_steps = True, 0
         return 0
+
+    cdef inline void time_echoes(self, int32_t i) noexcept nogil:
+        cdef double each, count = self.echoes[i]
+        if count:
+            each = self.holding_time(self.path[i]) + self.holding_time(self.partners[i])
+            self.echo_duration += each * count
+            self.echo_variance += each * each * count * (count + 1) / 2
 
     cdef void time_excursions(self, int32_t length) noexcept nogil:
         """The loops are a Poisson process, so their squared durations estimate the variance.
@@ -130,6 +189,7 @@ cdef class Durations(Itinerary):
                     self.variance += excursion * elapsed
                     left, excursion = left - 1, 0
             self.duration += elapsed
+            self.time_echoes(i)
             step += 1
 
     cdef int time_whole_walk(self, int32_t length) except -1 nogil:
@@ -138,6 +198,7 @@ cdef class Durations(Itinerary):
         self.grow()
         for i in range(length):
             self.forgotten -= self.holding_time(self.path[i])
+            self.time_echoes(i)
         self.duration += self.forgotten
         self.variance += self.forgotten * self.forgotten
         self.overflowed, self.forgotten = False, 0

@@ -1,6 +1,7 @@
 """An order of elimination with little fill, or the quick finding that there is none."""
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,6 +16,8 @@ from kforest.graph import Operator
 # expander's ends in a clique of over half its nodes, which is then well past the limit.
 MINOR_CLIQUES, MAX_MINOR = 3, 1 << 14
 HUB_DEGREE = 3  # times √n. Such nodes go last unasked: they make minimum degree quadratic
+
+_orders: WeakKeyDictionary[Operator, NodeArray] = WeakKeyDictionary()  # so each is paid for once
 
 
 def analyse(operator: Operator, max_operations: float, max_core: float) -> Fronts | None:
@@ -41,8 +44,10 @@ def analyse(operator: Operator, max_operations: float, max_core: float) -> Front
         limit = max_operations * math.sqrt(minor_size / len(core))
         if minor_operations(operator.compiled, labels, minor_size, limit) > limit:
             return None
-    chains = np.flatnonzero((degrees >= 0) & (degrees <= 2))
-    order = np.r_[trees, chains, core[_minimum_degree(operator, core)]].astype(np.int32)
+    if (order := _orders.get(operator)) is None:
+        chains = np.flatnonzero((degrees >= 0) & (degrees <= 2))
+        order = np.r_[trees, chains, core[_minimum_degree(operator, core)]].astype(np.int32)
+        _orders[operator] = order
     tree = elimination_tree(operator.compiled, order, max_operations)
     return tree and Fronts(operator.compiled, *tree)
 

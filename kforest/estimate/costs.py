@@ -12,11 +12,11 @@ from kforest._kernels.fronts import Fronts
 from kforest._kernels.inertia import LANES
 from kforest._kernels.lanczos import FEW_LANES, MANY_LANES
 from kforest._support.typing import BoolArray, FloatArray, IntArray
+from kforest.elimination.prices import FRONT_BYTES, NS, entries_to_order
+from kforest.elimination.prices import STEP as STEP
 from kforest.graph import Operator
 from kforest.sampling.parallel import FOREST_BYTES
 
-NS = 1e-9
-STEP = 20 * NS  # of a walk: the unit in which the samplers and the workers count
 OWN_CACHE, SHARED_CACHE = 3 << 18, 1 << 23  # bytes that one core can count on
 
 # ---- The budget at unit effort
@@ -53,19 +53,16 @@ def worth_diagonalising(sizes: IntArray, allowed: float) -> BoolArray:
 UPDATE, MOVE, PIVOT = 0.28 * NS, 1.5 * NS, 12 * NS  # in a block of shifts
 CACHED_FRONTS, UNCACHED_FRONTS = 2.5 * SHARED_CACHE, 4  # bytes; and the most that more multiply by
 OPERATION = 0.028 * NS  # what those come to for one count, for each unit of Σ (column count)²
-ORDERING_ENTRY, ORDERING_SHARE = 200 * NS, 0.25  # and the most of the budget to risk on it
-# Ctrl-C cannot stop an ordering. These keep it to a few seconds, on a mesh and on an expander.
-LONGEST_ORDERING, MAX_OPERATIONS = 3.0, 3e10
+MAX_OPERATIONS = 3e10  # Ctrl-C cannot stop an ordering: this keeps an expander's to a few seconds
 MIN_COUNTS = 72  # fewer leave wider cells than Lanczos steps do in the same time
 MAX_COUNTS = 2048  # for each unit of effort; eigenvalues are then right to three or four digits
-FRONT_BYTES = 2**27  # for each unit of effort: about the memory of the interpreter itself
 EXACT_TASK = 5e-3  # enough to outweigh a task's overhead, and little enough to share a round
 
 
 def elimination_limits(allowed: float) -> tuple[float, float]:
     """The most operations for one count, and the most entries to order."""
     operations = min(allowed / (MIN_COUNTS * OPERATION), MAX_OPERATIONS)
-    return operations, min(ORDERING_SHARE * allowed, LONGEST_ORDERING) / ORDERING_ENTRY
+    return operations, entries_to_order(allowed)
 
 
 def max_bytes(effort: float) -> float:

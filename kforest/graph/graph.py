@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -28,6 +29,9 @@ class Graph:
     n_nodes, n_edges, n_components : int
     nodes : sequence
         The labels, in the order of every array that kforest returns.
+    edges : ndarray
+        Of shape (n_edges, 2): the positions in `nodes` of each edge's ends, the smaller first. They
+        are in the order of the upper triangle of `adjacency`, row by row.
     degrees : ndarray
         The weighted degrees w(x).
     adjacency : scipy.sparse.csr_array
@@ -96,6 +100,13 @@ class Graph:
     @property
     def n_edges(self) -> int:
         return self.operator.n_edges
+
+    @cached_property
+    def edges(self) -> NodeArray:
+        offsets, heads, _ = self.operator.couplings
+        tails = np.repeat(np.arange(self.n_nodes, dtype=np.int32), np.diff(offsets))
+        is_upper = tails < heads
+        return _read_only(np.column_stack([tails[is_upper], heads[is_upper]]))
 
     @property
     def n_components(self) -> int:

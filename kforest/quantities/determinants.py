@@ -1,4 +1,4 @@
-"""log det(q + A) and the number of spanning trees, from the returns of Wilson's walks.
+"""log det(q + A) and the number of spanning trees, from pivots or from the returns of walks.
 
 Whatever the forest, det(q + A) = Π_x (q + A(x, x)) (1 − p_x), where p_x is the chance that a walk
 comes back to x before it stops or meets the nodes that were settled before x.
@@ -12,11 +12,13 @@ from numpy.typing import ArrayLike
 
 from kforest._kernels.tallies import tally_returns
 from kforest._support.typing import Seed
+from kforest.elimination.factor import Grounded
 from kforest.graph import Operator
-from kforest.quantities.result import Estimate
-from kforest.quantities.sequential import STEP_BUDGET, Halves, Run
+from kforest.quantities.echoes import EdgeLoops
+from kforest.quantities.result import Estimate, exact
+from kforest.quantities.sequential import STEP_BUDGET, Halves, Problem, Run
 from kforest.sampling.core import core_of
-from kforest.sampling.limits import TREE_Q, check_tree_cost
+from kforest.sampling.limits import TREE_Q
 from kforest.sources import borrow_graph
 
 
@@ -31,9 +33,10 @@ def logdet(
     n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> Estimate:
-    """Estimate log det(q + A) = Σ_j log(q + λ_j).
+    """Compute log det(q + A) = Σ_j log(q + λ_j).
 
-    If the walk comes back k_x times to x after x has joined its loop-erased path for good, then
+    It is exact where elimination is quicker than sampling. Otherwise, if the walk comes back k_x
+    times to x after x has joined its loop-erased path for good, then
     Σ_x log(q + A(x, x)) − (1 + 1/2 + … + 1/k_x) is unbiased for it.
 
     Parameters
@@ -58,12 +61,12 @@ def logdet(
     A triangle has eigenvalues 0, 3 and 3, so at q = 1 this is log 16 = 2.77.
 
     >>> import kforest as kf, networkx as nx
-    >>> round(kf.logdet(nx.cycle_graph(3), 1, rng=0).value, 1)
-    2.8
+    >>> kf.logdet(nx.cycle_graph(3), 1)
+    <Estimate 2.77258872224, exact>
     """
     run = Run(n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps, least_scale=1)
     with run:
-        return run.at_each(graph, q, tally_returns, _read)
+        return run.at_each(graph, q, _logdet)
 
 
 def log_spanning_trees(
@@ -76,10 +79,10 @@ def log_spanning_trees(
     n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> Estimate:
-    """Estimate the logarithm of the number of spanning trees, or with weights of Σ_T Π_(e∈T) w(e).
+    """Compute the logarithm of the number of spanning trees, or with weights of Σ_T Π_(e∈T) w(e).
 
     By Kirchhoff's theorem that number is the determinant of D − W without one row and column.
-    Nodes with one or two neighbours are reduced away exactly, and what is left is estimated as in
+    Nodes with one or two neighbours are reduced away exactly, and what is left is treated as in
     `logdet`. The graph's kind of Laplacian plays no part.
 
     Parameters
@@ -94,30 +97,48 @@ def log_spanning_trees(
     Returns
     -------
     Estimate
-        Its `converged` says whether `rtol` was met. It is exact if the graph is series-parallel,
-        as trees, rings and ladders are.
+        Its `converged` says whether `rtol` was met. Even with `n_samples`, it is exact if the graph
+        is series-parallel, as trees, rings and ladders are.
 
     Examples
     --------
     Ten nodes have 10⁸ trees, by Cayley's formula, and log 10⁸ = 18.42.
 
     >>> import kforest as kf, networkx as nx
-    >>> round(kf.log_spanning_trees(nx.complete_graph(10), rtol=1e-4, rng=0).value, 1)
-    18.4
+    >>> kf.log_spanning_trees(nx.complete_graph(10))
+    <Estimate 18.420680744, exact>
     """
     run = Run(n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps, least_scale=1)
     core = core_of(borrow_graph(graph))
-    if not core.operator.n_edges:
-        return Estimate(core.log_factor, 0.0, 0, True)
-    check_tree_cost(core.operator, run.n_samples or 1)
-    log_degrees = float(np.log(core.operator.degrees[core.operator.active]).sum())
+    walked = core.operator
+    if not walked.n_edges:
+        return exact(core.log_factor)
+    log_degrees = np.log(walked.degrees[walked.active]).sum()
+    read = partial(_read, EdgeLoops(walked, TREE_Q), core.log_factor + log_degrees)
+    roots = np.flatnonzero(walked.diagonal == 0)
+    matrix = Grounded.at_roots(walked.with_diagonal(walked.degrees, active=None), roots)
+    offset = core.log_factor - math.log(walked.degrees[roots[0]])
+    problem = Problem(walked, TREE_Q, tally_returns, read, matrix, lambda f: offset + f.logdet())
     with run:
-        read = partial(_read, offset=core.log_factor + log_degrees)
-        return run.estimate(core.operator, TREE_Q, tally_returns, read)
+        return run.estimate(problem)
 
 
-def _read(halves: Halves, operator: Operator, q: float, offset: float = 0) -> tuple[float, float]:
+def _logdet(operator: Operator, q: float) -> Problem:
+    read = partial(_read, EdgeLoops(operator, q), np.log(q + operator.diagonal).sum())
+    matrix = Grounded.shifted(operator, q)
+    return Problem(
+        operator,
+        q,
+        tally_returns,
+        read,
+        matrix,
+        lambda factor: factor.logdet() - np.log(operator.masses).sum(),
+    )
+
+
+def _read(loops: EdgeLoops, log_diagonal: float, halves: Halves) -> tuple[float, float]:
     """The variance allows for one return that no sample showed, so it is never 0 by chance."""
-    n, (harmonic, variance) = int(halves.sizes.sum()), halves.sums.sum(axis=0)
-    log_diagonal = offset + float(np.log(q + operator.diagonal[operator.active]).sum())
-    return log_diagonal - float(harmonic) / n, (operator.n_edges > 0) * math.sqrt(variance + 1) / n
+    n, sums, _ = halves[0] + halves[1]
+    known = loops.known(n)
+    harmonic, variance = sums[known.row]
+    return float(log_diagonal - known.log_factor - harmonic / n), math.sqrt(variance + 1) / n

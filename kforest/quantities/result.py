@@ -14,15 +14,16 @@ Value: TypeAlias = Any  # a float or an array of them, as the question was
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A Monte Carlo estimate, with its standard error.
+    """A value from forests with its standard error, or an exact one.
 
     Attributes
     ----------
     value, stderr : float or ndarray
     n_samples : int or ndarray
-        The number of forests behind it, for each q if there are several.
+        The number of forests behind it, for each q if there are several. It is 0, as is
+        `stderr`, where the value is exact.
     converged : bool or None
-        Whether every standard error is within `rtol`; None where no tolerance applies.
+        Whether the standard errors meet `rtol`; None where no tolerance applies.
 
     Examples
     --------
@@ -48,6 +49,14 @@ class Estimate:
             ratio = max(abs(self.value) / self.stderr, 1)
             head = f"{self.value:.{min(int(math.log10(ratio)) + 3, 17)}g} ± {self.stderr:.2g}"
         else:
-            return f"<Estimate {self.value:.12g}, exact>"
+            head = f"{self.value:.12g}"
+        if not np.any(self.stderr):
+            return f"<Estimate {head}, exact>"
         shortfall = ", short of rtol" if self.converged is False else ""
         return f"<Estimate {head} from {np.sum(self.n_samples):,} forests{shortfall}>"
+
+
+def exact(value: Value) -> Estimate:
+    if np.ndim(value):
+        return Estimate(value, np.zeros_like(value), 0, True)
+    return Estimate(float(value), 0.0, 0, True)

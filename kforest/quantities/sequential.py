@@ -1,49 +1,76 @@
-"""Sample forests in rounds until an estimate is good enough, or its budget is spent."""
+"""Eliminate if that is quicker. Else sample forests in rounds, until an estimate is good enough."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._kernels.graph import CompiledGraph
+from kforest._kernels.stacks import TooManySteps
 from kforest._support.options import positive, vector, whole
-from kforest._support.typing import FloatArray, IntArray, Seed
+from kforest._support.typing import FloatArray, Seed
+from kforest.elimination.factor import Factorised, Grounded
+from kforest.elimination.prices import STEP
 from kforest.graph import Operator
-from kforest.quantities.result import Estimate, Value
+from kforest.quantities.result import Estimate, Value, exact
 from kforest.sampling.driver import Keys, draw_keys, start_sampling
-from kforest.sampling.limits import MAX_STEPS, checked_q
-from kforest.sampling.parallel import Workers
+from kforest.sampling.limits import MAX_STEPS, TREE_Q, check_tree_cost, checked_q
+from kforest.sampling.parallel import BATCH_STEPS, FOREST_BYTES, Workers
 from kforest.sources import borrow_graph
 
 STEP_BUDGET = 2e8  # a few seconds
 MAX_BATCH = 1 << 14  # forests in one task, which returns only their sums
+BATCH_OF_READINGS = 16  # of forests that read every edge, to outweigh adding up the task's sums
+READING_BYTES = 160  # for each step of such reading: the sums of the tasks that one thread holds
 MIN_GROWTH, MAX_GROWTH = 1.05, 3  # of the sample in a round; an early standard error is rough
 
+UNNOTICED = 2e6  # steps, some 40 ms: an exact answer is worth that, however quick sampling is
+PATIENCE = 4  # times `max_steps`: what an exact answer is worth where sampling would fall short
+RETRY = 2  # times the last budget, before elimination is tried again
+FIRST_POPS, CAP_GROWTH = 32, 8  # for each node, and then ever more, until a first forest ends
 
-@dataclass(frozen=True)
-class Halves:
-    """A tally's sums over two independent halves of the forests, along the first axis.
 
-    A weight that is fitted on one half and applied to the other adds no bias (cross-fitting).
-    """
+class Totals(NamedTuple):
+    """A tally's sums over some forests."""
 
-    sizes: IntArray
+    size: int
     sums: FloatArray
     n_popped: int
 
-    def __add__(self, other: Halves) -> Halves:
-        n_popped = self.n_popped + other.n_popped
-        return Halves(self.sizes + other.sizes, self.sums + other.sums, n_popped)
+    def __add__(self, other: Totals) -> Totals:  # type: ignore[override]
+        if not self.size or not other.size:
+            return self if self.size else other
+        return Totals(self.size + other.size, self.sums + other.sums, self.n_popped + other.n_popped)
 
 
-Tally: TypeAlias = Callable[..., tuple[int, FloatArray]]  # one of `_kernels.tallies`
-Reader: TypeAlias = Callable[[Halves, Operator, float], tuple[Value, Value]]  # value and stderr
+# Of independent forests. A weight that is fitted on one and applied to the other adds no bias.
+Halves: TypeAlias = list[Totals]
+Tally: TypeAlias = Callable[..., tuple[int, FloatArray]]  # from `_kernels.tallies` or `cuts`
+Reader: TypeAlias = Callable[[Halves], tuple[Value, Value]]  # the value and its standard error
+
+
+class Problem(NamedTuple):
+    """One quantity, by forests and by elimination."""
+
+    operator: Operator
+    q: float  # TREE_Q for spanning trees
+    tally: Tally
+    read: Reader
+    matrix: Grounded
+    solve: Callable[[Factorised], Value]
+    least_forests: int = 1  # before `rtol` is judged
+    reading_steps: float = 0  # what the tally adds to each forest, if it reads every edge
+
+    def check_cost(self, n_forests: int) -> None:
+        if self.q == TREE_Q and self.operator.active is not None:
+            check_tree_cost(self.operator, n_forests)
+        else:
+            checked_q(self.operator, self.q, n_forests)
 
 
 class Run(Workers):
@@ -59,8 +86,8 @@ class Run(Workers):
         n_jobs: int | None,
         progress: bool | None,
         *,
-        rtol: float = 1,
-        max_steps: float = STEP_BUDGET,
+        rtol: float,
+        max_steps: float,
         least_scale: float = math.ulp(0),
     ) -> None:
         super().__init__(n_jobs, progress)
@@ -69,11 +96,14 @@ class Run(Workers):
         self.least_scale = least_scale  # `rtol` is relative to this where the value is smaller
         self.seed = draw_keys(np.random.default_rng(rng), 2)
 
-    def at_each(self, graph: object, q: ArrayLike, tally: Tally, read: Reader) -> Estimate:
+    def at_each(
+        self, graph: object, q: ArrayLike, pose: Callable[[Operator, float], Problem]
+    ) -> Estimate:
         """Estimate at one q or at several. Each gets the result that it would get alone."""
-        operator = borrow_graph(graph).operator
-        grid = [checked_q(operator, each, self.n_samples or 1) for each in vector("q", q)]
-        results = [self.estimate(operator, each, tally, read) for each in grid]
+        operator, grid = borrow_graph(graph).operator, [positive("q", x) for x in vector("q", q)]
+        # The smallest goes first, since it is the one that may be refused.
+        found = {each: self.estimate(pose(operator, each)) for each in sorted(set(grid))}
+        results = [found[each] for each in grid]
         if np.ndim(q) == 0:
             return results[0]
         return Estimate(
@@ -83,30 +113,95 @@ class Run(Workers):
             all(result.converged for result in results),
         )
 
-    def estimate(self, operator: Operator, q: float, tally: Tally, read: Reader) -> Estimate:
-        """The first round is one forest, which tells what a forest costs and is often enough."""
-        graph = operator.compiled
-        rngs = [np.random.default_rng([*self.seed, half]) for half in (0, 1)]
+    def estimate(self, problem: Problem) -> Estimate:
+        operator = problem.operator
+        if not operator.n_edges:
+            return exact(problem.solve(Factorised(operator, problem.matrix.ground(), None)))
+        return _Search(self, problem).result()
 
-        def start(half: int, count: int, cost: float, ahead: bool = False) -> Callable[[], Halves]:
-            sample = partial(_one_half, tally=tally, q=q, half=half)
-            return start_sampling(sample, graph, rngs[half], self, count, cost, MAX_BATCH, ahead)
 
-        halves, n_wanted = start(0, 1, operator.n_nodes)(), self.n_samples or 1
+class _Search:
+    """The work on one problem. Whenever sampling proves dearer, elimination is offered as much."""
+
+    def __init__(self, run: Run, problem: Problem) -> None:
+        self.run, self.problem, self.n_nodes = run, problem, problem.operator.n_nodes
+        self.least = run.n_samples or problem.least_forests
+        self.offered = 0.0
+
+    def result(self) -> Estimate:
+        run, n, n_wanted, needed = self.run, 1, self.least, float(self.least)
+        first = self.eliminated(self.least * self.cost(0)) or self.first_forest()
+        if isinstance(first, Estimate):
+            return first
+        halves = [first, Totals(0, np.broadcast_to(0.0, first.sums.shape), 0)]
         while True:
-            cost = operator.n_nodes + halves.n_popped / halves.sizes.sum()
-            shares = ([(n_wanted + 1) // 2, n_wanted // 2] - halves.sizes).tolist()
-            for total in [start(i, n, cost, all(shares)) for i, n in enumerate(shares) if n]:
-                halves += total()
-            value, stderr = read(halves, operator, q)
-            excess = float(np.max(stderr / np.maximum(abs(value), self.least_scale))) / self.rtol
-            if self.n_samples is None and excess > 1:
+            popped = sum(half.n_popped for half in halves) / n
+            most = run.n_samples or run.max_steps / (self.n_nodes + popped)
+            if n + 1 > min(n_wanted, most):
+                value, stderr = self.problem.read(halves)
+                relative = stderr / np.maximum(abs(value), run.least_scale)
+                excess = math.sqrt(np.mean(relative**2)) / run.rtol
+                if run.n_samples or excess <= 1:
+                    return Estimate(value, stderr, n, excess <= 1)
                 growth = np.clip(min(excess, MAX_GROWTH) ** 2, MIN_GROWTH, MAX_GROWTH)
-                n_wanted = int(min(math.ceil(growth * n_wanted), self.max_steps / cost))
-            if n_wanted <= halves.sizes.sum():
-                return Estimate(value, stderr, int(halves.sizes.sum()), excess <= 1)
+                n_wanted, needed = math.ceil(growth * n), n * excess * excess
+            if result := self.eliminated((needed - n) * self.cost(popped)):
+                return result
+            if (n_wanted := int(min(n_wanted, most))) <= n:
+                return Estimate(value, stderr, n, False)
+            shares = [(n_wanted + 1 - i) // 2 - half.size for i, half in enumerate(halves)]
+            calls = {i: self.start(i, k, popped, all(shares)) for i, k in enumerate(shares) if k}
+            for i, total in calls.items():
+                halves[i] += total()
+            n = n_wanted
+
+    def first_forest(self) -> Totals | Estimate:
+        """It tells what a forest costs. If it runs long it is stopped, to consider elimination.
+
+        It then begins again from the same key, so stopping it adds no bias.
+        """
+        cap = FIRST_POPS * self.n_nodes + int(UNNOTICED)
+        if self.run.n_samples:
+            self.problem.check_cost(self.least)
+            cap = MAX_STEPS
+        while True:
+            self.rngs = [np.random.default_rng([*self.run.seed, half]) for half in (0, 1)]
+            try:
+                return self.start(0, 1, 0, False, cap)()
+            except TooManySteps:
+                if cap == MAX_STEPS:
+                    raise
+            if result := self.eliminated(self.least * cap, cap):
+                return result
+            try:
+                self.problem.check_cost(self.least)
+            except ValueError:
+                if result := self.eliminated(0, PATIENCE * STEP_BUDGET):
+                    return result
+                raise
+            cap = min(CAP_GROWTH * cap, MAX_STEPS)
+
+    def eliminated(self, steps: float, at_least: float = UNNOTICED) -> Estimate | None:
+        steps = max(min(steps, PATIENCE * self.run.max_steps), at_least)
+        if self.run.n_samples or steps <= RETRY * self.offered:
+            return None
+        self.offered, factor = steps, self.problem.matrix.factorise(STEP * steps)
+        return exact(self.problem.solve(factor)) if factor else None
+
+    def cost(self, popped: float) -> float:
+        return self.n_nodes + popped + self.problem.reading_steps
+
+    def start(
+        self, half: int, count: int, popped: float, ahead: bool, cap: int = MAX_STEPS
+    ) -> Callable[[], Totals]:
+        operator, q, tally, *_ = self.problem
+        steps = min(self.cost(popped), max(self.n_nodes + popped, BATCH_STEPS / BATCH_OF_READINGS))
+        held = 1 + math.ceil(READING_BYTES * self.problem.reading_steps / FOREST_BYTES / self.n_nodes)
+        sample, graph = partial(_totals, tally=tally, q=q, cap=cap), operator.compiled
+        rng = self.rngs[half]
+        return start_sampling(sample, graph, rng, self.run, count, steps, MAX_BATCH, ahead, held=held)
 
 
-def _one_half(graph: CompiledGraph, keys: Keys, tally: Tally, q: float, half: int) -> Halves:
-    (n_popped, sums), which = tally(graph, keys, q, MAX_STEPS), np.eye(2, dtype=np.int64)[half]
-    return Halves(len(keys) * which, np.multiply.outer(which, sums), n_popped)
+def _totals(graph: CompiledGraph, keys: Keys, tally: Tally, q: float, cap: int) -> Totals:
+    n_popped, sums = tally(graph, keys, q, cap)
+    return Totals(len(keys), sums, n_popped)

@@ -1,20 +1,27 @@
-"""The trace and the diagonal of (q + A)⁻¹, from the depths of the stacks and from the roots.
+"""The trace and the diagonal of (q + A)⁻¹, by elimination, or from the stacks' depths and roots.
 
 Both readings are unbiased for K = q (q + A)⁻¹, and they are independent, because the popped
 cycles are independent of the forest. The depths are the better one unless q is small.
 """
 
+import math
+import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._kernels.tallies import tally_durations, tally_nodes
-from kforest._support.options import positive, whole
+from kforest._support.options import positive
 from kforest._support.typing import FloatArray, Seed
+from kforest.elimination.factor import Factorised, Grounded
 from kforest.graph import Operator
+from kforest.quantities.echoes import EdgeLoops
 from kforest.quantities.result import Estimate
-from kforest.quantities.sequential import STEP_BUDGET, Halves, Run
+from kforest.quantities.sequential import STEP_BUDGET, Halves, Problem, Run
+
+DIAGONAL_FORESTS = 100  # by default: relative standard errors below a tenth
 
 
 def resolvent_trace(
@@ -28,10 +35,11 @@ def resolvent_trace(
     n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> Estimate:
-    """Estimate tr (q + A)⁻¹ = Σ_j 1 / (q + λ_j).
+    """Compute tr (q + A)⁻¹ = Σ_j 1 / (q + λ_j).
 
-    If a forest reads N_x items from the stack of x, then Σ_x N_x / (q + A(x, x)) is unbiased for
-    the trace, and so is its number of roots over q. The two are weighed by their variances.
+    It is exact where elimination is quicker than sampling. Otherwise, if a forest reads N_x items
+    from the stack of x, then Σ_x N_x / (q + A(x, x)) is unbiased for the trace, and so is its
+    number of roots over q. The two are weighed by their variances.
     q times the trace is the number of degrees of freedom of Tikhonov smoothing.
 
     Parameters
@@ -43,7 +51,7 @@ def resolvent_trace(
     rtol : float
         Sample until the standard error is at most this share of the value.
     n_samples : int, optional
-        Sample exactly this many forests instead, which makes the estimate exactly unbiased.
+        Sample exactly this many forests instead, and never eliminate. The estimate is unbiased.
     max_steps : float
         Give up on `rtol` after about this many steps for each q, but finish at least one forest.
     rng, n_jobs, progress
@@ -59,24 +67,23 @@ def resolvent_trace(
     A triangle has eigenvalues 0, 3 and 3, so the trace at q = 1 is 1 + 1/4 + 1/4.
 
     >>> import kforest as kf, networkx as nx
-    >>> trace = kf.resolvent_trace(nx.cycle_graph(3), 1, rng=0)
-    >>> round(trace.value, 1), trace.converged
-    (1.5, True)
+    >>> kf.resolvent_trace(nx.cycle_graph(3), 1)
+    <Estimate 1.5, exact>
     """
     with Run(n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps) as run:
-        return run.at_each(graph, q, tally_durations, _read_trace)
+        return run.at_each(graph, q, _trace)
 
 
 def resolvent_diagonal(
     graph: object,
     q: float,
     *,
-    n_samples: int = 100,
+    n_samples: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> Estimate:
-    """Estimate (q + A)⁻¹(x, x) at every node x, without bias.
+    """Compute (q + A)⁻¹(x, x) at every node x, exactly or without bias.
 
     If a forest reads N_x items from the stack of x, then N_x / (q + A(x, x)) has that mean, with
     a standard deviation below it; and x is a root with q times that chance. The two are weighed
@@ -89,8 +96,9 @@ def resolvent_diagonal(
         Anything that `as_graph` accepts.
     q : float
         Positive.
-    n_samples : int
+    n_samples : int, optional
         The number of forests. The relative standard errors are below about 1 / √n_samples.
+        By default it is 100, unless elimination is quicker, and so the values exact.
     rng, n_jobs, progress
         As in `estimate_spectrum`.
 
@@ -102,26 +110,43 @@ def resolvent_diagonal(
     Examples
     --------
     >>> import kforest as kf, networkx as nx
-    >>> kf.resolvent_diagonal(nx.star_graph(3), 1, n_samples=10_000, rng=0).value.round(1)
+    >>> kf.resolvent_diagonal(nx.star_graph(3), 1).value
     array([0.4, 0.6, 0.6, 0.6])
     """
-    with Run(whole("n_samples", n_samples), rng, n_jobs, progress) as run:
-        result = run.at_each(graph, positive("q", q), tally_nodes, _read_diagonal)
+    unlimited = sys.float_info.max
+    with Run(n_samples, rng, n_jobs, progress, rtol=unlimited, max_steps=unlimited) as run:
+        result = run.at_each(graph, positive("q", q), _diagonal)
     return replace(result, converged=None)
 
 
-def _read_trace(halves: Halves, operator: Operator, q: float) -> tuple[float, float]:
-    first_items, is_random = np.sum(q / (q + operator.diagonal)), operator.n_edges > 0
-    sizes, (duration, _, roots, _) = halves.sizes, halves.sums.T
-    depths, n = sizes * first_items + duration, int(sizes.sum())
+def _trace(operator: Operator, q: float) -> Problem:
+    read, matrix = partial(_read_trace, EdgeLoops(operator, q)), Grounded.shifted(operator, q)
+    return Problem(operator, q, tally_durations, read, matrix, lambda f: _inverted(f).sum())
+
+
+def _diagonal(operator: Operator, q: float) -> Problem:
+    read, matrix = partial(_read_diagonal, EdgeLoops(operator, q)), Grounded.shifted(operator, q)
+    return Problem(operator, q, tally_nodes, read, matrix, _inverted, DIAGONAL_FORESTS)
+
+
+def _inverted(factor: Factorised) -> FloatArray:
+    return factor.diagonal() * factor.operator.masses
+
+
+def _read_trace(loops: EdgeLoops, halves: Halves) -> tuple[float, float]:
+    q, sizes = loops.q, np.array([half.size for half in halves])
+    known = loops.known(n := int(sizes.sum()))
+    sums = np.array([half.sums[known.row] for half in halves])
+    duration, _, roots, _ = sums.T
+    depths = sizes * np.sum(q / (q + loops.operator.diagonal) * (1 + known.pops)) + duration
     weights = np.zeros(2)  # of the roots
     if n > 1:
-        of_depths, of_roots = _variances(sizes[::-1], halves.sums[::-1].T)
+        of_depths, of_roots = _variances(sizes[::-1], sums[::-1].T)
         weights = of_depths / (of_depths + of_roots)
-    of_depths, of_roots = _variances(np.array(n), halves.sums.sum(axis=0))
+    of_depths, of_roots = _variances(np.array(n), sums.sum(axis=0))
     total = np.sum(depths + weights * (roots - depths))
     variance = sizes @ ((1 - weights) ** 2 * of_depths + weights**2 * of_roots)
-    return float(total / n / q), float(is_random * np.sqrt(variance) / n / q)
+    return float(total / n / q), math.sqrt(variance) / n / q
 
 
 def _variances(n: ArrayLike, sums: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -135,24 +160,28 @@ def _variances(n: ArrayLike, sums: FloatArray) -> tuple[FloatArray, FloatArray]:
     return (squared_loops + 2**2) / n, (scatter + roots / n) / n
 
 
-def _read_diagonal(halves: Halves, operator: Operator, q: float) -> tuple[FloatArray, FloatArray]:
-    """With y = q / (q + rate), a depth has variance K (K − y), and a root K (1 − K).
+def _read_diagonal(loops: EdgeLoops, halves: Halves) -> tuple[FloatArray, FloatArray]:
+    """With y = q / (q + rate) and m pops on average, K = y (1 + m).
 
-    The best weight of the root is therefore (K − y) / (1 − y): the mean pops times q / rate.
+    The pops are geometric, with variance m (1 + m) less that of the echoes, and a root is a coin.
     """
-    n, (all_pops, all_roots) = halves.sizes.sum(), halves.sums.sum(axis=0)
-    diagonal = operator.diagonal
-    y, has_edges = q / (q + diagonal), diagonal > 0
-    # A depth is geometric and a root is a coin. Both allow for one event that no sample showed.
-    of_depths = y**2 * (all_pops + 1) * (all_pops + n) / (n * (n + 1.0))
-    of_roots = (all_roots + 1) * (n - all_roots + 1) / (n + 2.0) ** 2
-    total, variance = np.zeros((2, len(diagonal)))
-    for own, other in (0, 1), (1, 0):
-        size, (pops, roots) = halves.sizes[own], halves.sums[own]
+    q, rates, (n, sums, _) = loops.q, loops.operator.diagonal, halves[0] + halves[1]
+    y, known = q / (q + rates), loops.known(n)
+
+    def of_depths(rest: FloatArray) -> FloatArray:
+        return y**2 * (rest * (1 + rest + 2 * known.pops) + known.crossed)
+
+    # Both variances allow for one event that no sample showed.
+    depth_variance = of_depths((sums[known.row] + 1 + known.pops) / (n + 1))
+    root_variance = (sums[2] + 1) * (n - sums[2] + 1) / (n + 2.0) ** 2
+    total, variance = np.zeros((2, len(rates)))
+    for own, other in halves, halves[::-1]:
         # The roots can be far the noisier, so their weight errs low, and never reaches 1.
-        few_pops = np.maximum(np.sqrt(halves.sums[other, 0]) - 1, 0) ** 2
-        weight = np.minimum(few_pops * q / np.where(has_edges, diagonal, 1), halves.sizes[other])
-        weight /= halves.sizes[other] + 2
-        total += (1 - weight) * y * (size + pops) + weight * roots
-        variance += size * ((1 - weight) ** 2 * of_depths + weight**2 * of_roots)
-    return total / n / q, has_edges * np.sqrt(variance) / n / q
+        few = np.maximum(np.sqrt(other.sums[known.row]) - 1, 0) ** 2 / max(other.size, 1)
+        noise, chance = of_depths(few), np.minimum(y * (1 + known.pops + few), 1)
+        weight = noise / np.maximum(noise + chance * (1 - chance), sys.float_info.min)
+        weight *= other.size / (other.size + 2)
+        depths = y * (own.size * (1 + known.pops) + own.sums[known.row])
+        total += (1 - weight) * depths + weight * own.sums[2]
+        variance += own.size * ((1 - weight) ** 2 * depth_variance + weight**2 * root_variance)
+    return total / n / q, (rates > 0) * np.sqrt(variance) / n / q

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from kforest._kernels.reduction import Reducer, Removals
 from kforest._support.memory import require_memory
-from kforest._support.typing import NodeArray
+from kforest._support.typing import IntArray, NodeArray
 from kforest.graph import Graph, Operator
 from kforest.sampling.heavy import Capped, cap_heavy_edges
 from kforest.sampling.steps import lightest_weight
@@ -72,27 +72,32 @@ def core_of(graph: Graph) -> Core:
     return _cores.get(graph) or _cores.setdefault(graph, _reduce(graph))
 
 
-def _reduce(graph: Graph) -> Core:
+def require_connected(graph: Graph, lacking: str) -> None:
     if graph.n_components > 1:
         stranger = graph.nodes[int(np.argmax(graph.components > 0))]
         raise ValueError(
-            f"a disconnected graph has no spanning tree: this one has {graph.n_components:,} "
+            f"a disconnected graph has no {lacking}: this one has {graph.n_components:,} "
             f"components, and no path joins {graph.nodes[0]!r} to {stranger!r}"
         )
+
+
+def _reduce(graph: Graph) -> Core:
+    require_connected(graph, "spanning tree")
     root = int(graph.degrees.argmax())
     scale = _scale_against_underflow(lightest_weight(graph.operator), graph.degrees[root])
     reducer = Reducer(graph.operator.compiled, scale)
     # A root that can be removed may lie beyond a light edge, which the walks would have to find.
     if reducer.steps_saved * ENTRIES_PER_STEP < reducer.n_entries and not reducer.removes(root):
         del reducer  # and its memory
-        return Core(_rooted(graph), root)
+        return Core(rooted(graph.operator, root), root)
 
     require_memory(BYTES_PER_ENTRY * reducer.n_entries, "reducing the graph")
     nodes, arrays = reducer.core()
     weights = sp.csr_array(arrays, shape=(len(nodes), len(nodes)))
     weights.sum_duplicates()
     log_factor = reducer.log_factor - (graph.n_nodes - 1) * math.log(scale)
-    return Core(_rooted(Graph(weights, borrow=True)), root, log_factor, nodes, reducer.removals)
+    left = Graph(weights, borrow=True).operator
+    return Core(rooted(left, int(left.degrees.argmax())), root, log_factor, nodes, reducer.removals)
 
 
 def _scale_against_underflow(lightest: float, largest_degree: float) -> float:
@@ -101,7 +106,20 @@ def _scale_against_underflow(lightest: float, largest_degree: float) -> float:
     return 2.0 ** max(0, min(wanted, GREATEST_EXPONENT - math.frexp(largest_degree)[1]))
 
 
-def _rooted(graph: Graph) -> Operator:
-    active = np.ones(graph.n_nodes, bool)
-    active[graph.degrees.argmax()] = False
-    return graph.operator.with_diagonal(active.astype(float), active=active)
+def rooted(operator: Operator, roots: int | IntArray) -> Operator:
+    """The normalized Laplacian without these nodes. Its forests at `TREE_Q` are spanning trees."""
+    active = np.ones(operator.n_nodes, bool)
+    active[roots] = False
+    return operator.with_diagonal(active.astype(float), active=active)
+
+
+def heaviest_nodes(operator: Operator) -> IntArray:
+    """A node of the largest degree in each component, which walks find soonest.
+
+    Ties are shuffled, because the first node of a mesh tends to lie in a corner.
+    """
+    labels, largest = operator.components, np.zeros(len(operator.component_sizes))
+    np.maximum.at(largest, labels, operator.degrees)
+    tied = np.flatnonzero(operator.degrees == largest[labels])
+    tied = np.random.default_rng(0).permutation(tied)
+    return tied[np.unique(labels[tied], return_index=True)[1]]

@@ -67,7 +67,7 @@ def checked_q(
 
 
 def check_tree_cost(operator: Operator, n_trees: int) -> None:
-    """Refuse spanning trees that are expected to take over 10¹¹ steps. The root is not active."""
+    """Refuse spanning trees that are expected to take over 10¹¹ steps. No root is active."""
     if n_trees <= _trees_accepted.get(operator, 0):
         return
     _check_visits(operator, n_trees, 1)
@@ -78,9 +78,8 @@ def check_tree_cost(operator: Operator, n_trees: int) -> None:
             least = next((each for each in bounds if each > budget), None)
         if least:
             raise ValueError(
-                f"{_excess(least, n_trees, 'spanning tree', MAX_EXPECTED_STEPS)}: even after "
-                "series and parallel reductions, this graph has long narrow parts, or heavy edges "
-                "among light ones, that trap a random walk"
+                f"{_excess(least, n_trees, 'spanning tree', MAX_EXPECTED_STEPS)}: this graph has "
+                "long narrow parts, or heavy edges among light ones, that trap a random walk"
             )
     _trees_accepted[operator] = n_trees
 

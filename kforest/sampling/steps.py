@@ -89,11 +89,14 @@ def forest_bounds(operator: Operator, budget: float) -> Iterator[LowerBound]:
 
 
 def tree_bounds(operator: Operator, budget: float) -> Iterator[LowerBound]:
-    """Lower bounds for a tree, whose root is the one node that is not active."""
+    """Lower bounds for trees, whose roots are the one node of each component that is not active."""
     yield from _cluster_bounds(operator, budget, 0)
     # Nash-Williams: the resistances of disjoint cuts between x and the root add up.
     volume, mass, cut = _levels(operator, np.flatnonzero(operator.diagonal == 0))
-    yield LowerBound(volume[1:], mass[1:], 1 / np.cumsum(1 / cut[:-1]))
+    is_inner = cut > 0  # else the next level is a root
+    total = np.cumsum(np.where(is_inner, 1 / cut, 0))
+    resistance = total - np.maximum.accumulate(np.where(is_inner, 0, total))
+    yield LowerBound(volume[1:], mass[1:], 1 / resistance[:-1])
 
 
 def lightest_weight(operator: Operator) -> float:

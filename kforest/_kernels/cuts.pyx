@@ -1,0 +1,301 @@
+"""What spanning trees say about effective resistances, added up over trees.
+
+Removing an edge e from a tree leaves a forest of two trees. With c(e) the graph's weight between
+the two, R(x, y) is the mean of Σ 1 / c(e) along the tree's path from x to y: Kirchhoff's formula
+sums over the forests that part x from y, and each comes from trees of c(e) times its own weight.
+No term exceeds R(x, y), so no rare tree carries much of the mean, whatever the weights.
+
+The graph has one inactive node in each component, its root. Each tally returns the number of items
+popped, and in two rows the sums of its readings and of their squares, with resistances in units of
+1 / the largest degree.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
+
+from .graph cimport CompiledGraph, weight_at
+from .interrupt cimport poll_between
+from .intrinsics cimport floor_log2
+from .stacks cimport Stacks, next_start, walk
+
+cdef enum:
+    RUN = 4  # log₂ of the places in a run. The table of runs then has about one entry for each node
+
+import os
+cdef double LIGHT = float(os.environ.get("LIGHT", 0.1))
+
+
+cdef struct Span:       # of a node's subtree, in preorder
+    int32_t place, size
+    int32_t before      # the least place of a parent, in its run up to and with it
+    int32_t after       # and in the rest of its run
+
+
+SPAN = np.dtype("i4, i4, i4, i4")
+
+
+def tally_edges(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t max_popped):
+    """Read the resistance of each edge of the upper triangle."""
+    cdef Tree tree = Tree(graph, max_popped)
+    result = np.zeros((2, graph.neighbours.shape[0] // 2))
+    cdef double[:, ::1] sums = result
+    cdef int32_t[::1] meetings = np.empty(sums.shape[1] * graph.weighted, np.int32)
+    cdef int64_t sample
+    with nogil:
+        for sample in range(keys.shape[0]):
+            tree.draw(keys[sample], q)
+            if graph.weighted:
+                tree.weigh_cuts(meetings)
+            tree.read_edges(meetings, sums)
+    return tree.total_popped, result
+
+
+def tally_centred(
+    CompiledGraph graph,
+    const uint64_t[::1] keys,
+    double q,
+    int64_t max_popped,
+    const double[::1] shares,
+    bint summed,
+):
+    """Read (1_x − π)ᵀ L⁺ (1_x − π) at each node x, where π is `shares` in its component.
+
+    If `summed`, read only their mean under π, and the largest term that one cut adds to it.
+    """
+    cdef Tree tree = Tree(graph, max_popped)
+    result = np.zeros((2, 2 if summed else graph.n_nodes))
+    cdef double[:, ::1] sums = result, work = np.empty((3, graph.n_nodes))
+    cdef int32_t[::1] meetings = np.empty(graph.neighbours.shape[0] // 2, np.int32)
+    cdef int64_t sample, x
+    cdef double total, largest
+    with nogil:
+        for sample in range(keys.shape[0]):
+            tree.draw(keys[sample], q)
+            tree.weigh_cuts(meetings)
+            tree.read_grounded(meetings, work[0])
+            total, largest = 0, tree.centre(shares, work[0], work[1], work[2])
+            for x in range(graph.n_nodes):
+                total += shares[x] * work[0, x]
+                if not summed:
+                    _add(&sums[0, x], &sums[1, x], work[0, x])
+            if summed:
+                _add(&sums[0, 0], &sums[1, 0], total)
+                _add(&sums[0, 1], &sums[1, 1], largest)
+    return tree.total_popped, result
+
+
+cdef inline void _add(double* total, double* squares, double value) noexcept nogil:
+    total[0] += value
+    squares[0] += value * value
+
+
+@cython.final
+cdef class Tree(Stacks):
+    """A spanning tree of each component. A node's place is its rank in preorder."""
+
+    cdef int64_t total_popped
+    cdef double unit
+    cdef int64_t[::1] first_edge    # of each node, in the upper triangle
+    cdef Span[::1] spans            # by node
+    cdef int32_t[::1] above         # by place: the parent's, or a root's own
+    cdef int32_t[:, ::1] least      # [k, i] is the least of `above` in the 2^k runs from run i
+    cdef double[::1] terms, depths  # by place: 1 / c(e) of the edge above, and its sum to the root
+
+    def __init__(self, CompiledGraph graph, int64_t max_popped):
+        super().__init__(graph, max_popped)
+        cdef int64_t x, entry, n = graph.n_nodes, n_runs = (n >> RUN) + 1
+        self.unit, self.first_edge = np.max(graph.degrees), np.zeros(n + 1, np.int64)
+        self.spans, self.above = np.empty(n, SPAN), np.empty(n, np.int32)
+        self.least = np.empty((floor_log2(n_runs) + 1, n_runs), np.int32)
+        self.terms, self.depths = np.empty((2, n))
+        with nogil:
+            for x in range(n):
+                entry = graph.offsets[x + 1]
+                while entry > graph.offsets[x] and graph.neighbours[entry - 1] > x:
+                    entry -= 1
+                self.first_edge[x + 1] = self.first_edge[x] + graph.offsets[x + 1] - entry
+
+    cdef inline int64_t to_entry(self, int32_t x) noexcept nogil:
+        """What turns the number of an edge from x to a later node into its entry."""
+        return self.graph.offsets[x + 1] - self.first_edge[x + 1]
+
+    cdef inline int poll_row(self, int32_t x) except -1 nogil:
+        return poll_between(self.graph.offsets[x], self.graph.offsets[x + 1])
+
+    cdef int draw(self, uint64_t key, double q) except -1 nogil:
+        """Sample the trees, and lay them out. `path` is left with the node at each place."""
+        cdef int32_t i, x, y, n = self.graph.n_nodes, n_listed = 0, n_placed = 0
+        cdef int32_t* waiting = &self.root[0]  # children not yet listed; later the next free place
+        cdef int32_t* upwards = &self.roots[0]
+        self.read_tops(key, q)
+        while (x := next_start(self)) >= 0:
+            walk(<Stacks> self, x)
+        poll_between(self.total_popped, self.total_popped + self.n_popped)
+        self.total_popped += self.n_popped
+
+        for x in range(n):
+            waiting[x], self.spans[x].size = 0, 1
+        for x in range(n):
+            if self.parent[x] >= 0:
+                waiting[self.parent[x]] += 1
+        for x in range(n):
+            upwards[n_listed] = x
+            n_listed += waiting[x] == 0
+        for i in range(n):
+            x = upwards[i]
+            if (y := self.parent[x]) >= 0:
+                self.spans[y].size += self.spans[x].size
+                waiting[y] -= 1
+                upwards[n_listed] = y  # y is not listed yet, so there is room
+                n_listed += waiting[y] == 0
+            poll_between(i, i + 1)
+        for i in range(n - 1, -1, -1):
+            x = upwards[i]
+            if (y := self.parent[x]) >= 0:
+                self.spans[x].place = waiting[y]
+                waiting[y] += self.spans[x].size
+            else:
+                y, self.spans[x].place, n_placed = x, n_placed, n_placed + self.spans[x].size
+            waiting[x] = self.spans[x].place + 1
+            self.path[self.spans[x].place], self.above[self.spans[x].place] = x, self.spans[y].place
+            poll_between(i, i + 1)
+        return 0
+
+    cdef int read_edges(self, const int32_t[::1] meetings, double[:, ::1] sums) except -1 nogil:
+        """Given all other arrows, x points to y with chance w(x, y) / w(x, outside its subtree).
+
+        An edge is in the tree with chance w R, which gives a reading of R below 2 / w. Where that
+        may be far above R, a rare arrow would carry much of the mean, so the cuts are read instead.
+        """
+        cdef int32_t x, y, n_outside
+        cdef int64_t entry, edge, shift
+        cdef const int32_t* neighbours = &self.graph.neighbours[0]
+        cdef const double* degrees = &self.graph.degrees[0]
+        cdef const Span* spans = &self.spans[0]
+        cdef double* arrows = &self.terms[0]
+        cdef bint weighted = self.graph.weighted
+        cdef Span own
+        cdef double outside, value, path
+        for x in range(self.graph.n_nodes):
+            own, outside = spans[x], degrees[x]
+            if own.size > 1:
+                outside = n_outside = 0
+                if weighted:
+                    for entry in range(self.graph.offsets[x], self.graph.offsets[x + 1]):
+                        outside += self.graph.weights[entry] * _lacks(own, spans[neighbours[entry]])
+                else:
+                    for entry in range(self.graph.offsets[x], self.graph.offsets[x + 1]):
+                        n_outside += _lacks(own, spans[neighbours[entry]])
+                    outside = n_outside * self.graph.common_weight
+            arrows[x] = self.unit / outside if outside else 0
+        for x in range(self.graph.n_nodes):
+            own, shift = spans[x], self.to_entry(x)
+            for edge in range(self.first_edge[x], self.first_edge[x + 1]):
+                y = neighbours[edge + shift]
+                value = arrows[x] * _lacks(own, spans[y]) + arrows[y] * _lacks(spans[y], own)
+                if weighted:
+                    path = self.depths[own.place] + self.depths[spans[y].place]
+                    path -= 2 * self.depths[meetings[edge]]
+                    if self.graph.weights[edge + shift] < LIGHT * min(degrees[x], degrees[y]):
+                        value = path
+                _add(&sums[0, edge], &sums[1, edge], value)
+            self.poll_row(x)
+        return 0
+
+    cdef void index_runs(self) noexcept nogil:
+        """Prepare `meeting`, which is a range minimum of `above` (Bender and Farach-Colton)."""
+        cdef int64_t i, k, run, first, last, n_runs = self.least.shape[1]
+        cdef int32_t low
+        for run in range(n_runs):
+            first, last, low = run << RUN, min((run + 1) << RUN, self.graph.n_nodes), INT32_MAX
+            for i in range(last - 1, first - 1, -1):
+                self.spans[self.path[i]].after, low = low, min(low, self.above[i])
+            self.least[0, run], low = low, INT32_MAX
+            for i in range(first, last):
+                self.spans[self.path[i]].before = low = min(low, self.above[i])
+        for k in range(self.least.shape[0] - 1):
+            for run in range(n_runs + 1 - (2 << k)):
+                self.least[k + 1, run] = min(self.least[k, run], self.least[k, run + (1 << k)])
+
+    cdef inline int32_t meeting(self, const Span* a, const Span* b) noexcept nogil:
+        """The place of the lowest common ancestor of two nodes."""
+        cdef int64_t is_later = a.place > b.place  # products with it spare a branch on a coin
+        cdef const Span* early = a + is_later * (b - a)
+        cdef const Span* late = b - is_later * (b - a)
+        cdef int32_t k, place = late.place
+        cdef int32_t first = (early.place >> RUN) + 1, last = place >> RUN
+        if first >= last:
+            while place > early.place:
+                place = self.above[place]
+            return place
+        k = floor_log2(last - first)
+        place = min(self.least[k, first], self.least[k, last - (1 << k)])
+        return min(place, min(early.after, late.before))
+
+    cdef int weigh_cuts(self, int32_t[::1] meetings) except -1 nogil:
+        """A subtree's cut is its degrees, less twice the edges whose ends meet within it.
+
+        The degrees over the cut are at most the walks' steps, so this keeps enough digits.
+        """
+        cdef int32_t i, x, n = self.graph.n_nodes
+        cdef int64_t edge, shift
+        cdef double* cuts = &self.terms[0]
+        self.index_runs()
+        for i in range(n):
+            cuts[i] = self.graph.degrees[self.path[i]]
+        for x in range(n):
+            shift = self.to_entry(x)
+            for edge in range(self.first_edge[x], self.first_edge[x + 1]):
+                i = self.meeting(&self.spans[x], &self.spans[self.graph.neighbours[edge + shift]])
+                meetings[edge] = i
+                cuts[i] -= 2 * weight_at(self.graph, edge + shift)
+            self.poll_row(x)
+        for i in range(n - 1, -1, -1):
+            cuts[self.above[i]] += cuts[i]
+        for i in range(n):
+            self.terms[i] = self.depths[i] = 0 if self.above[i] == i else self.unit / cuts[i]
+            self.depths[i] += self.depths[self.above[i]]
+        return 0
+
+    cdef int read_grounded(self, const int32_t[::1] meetings, double[::1] values) except -1 nogil:
+        """G(x, x) = (1 + Σ_y w(x, y) G(x, y)) / w(x), for the inverse G without the roots.
+
+        G(x, y) is read as the depth at which x and y meet. That spares the noisy small cuts at x.
+        """
+        cdef int32_t x
+        cdef int64_t edge, shift
+        cdef double term, total
+        values[:] = self.unit
+        for x in range(self.graph.n_nodes):
+            total, shift = values[x], self.to_entry(x)
+            for edge in range(self.first_edge[x], self.first_edge[x + 1]):
+                term = weight_at(self.graph, edge + shift) * self.depths[meetings[edge]]
+                values[self.graph.neighbours[edge + shift]] += term
+                total += term
+            values[x] = 0 if self.parent[x] < 0 else total / self.graph.degrees[x]
+            self.poll_row(x)
+        return 0
+
+    cdef double centre(
+        self, const double[::1] shares, double[::1] values, double[::1] below, double[::1] shifts
+    ) noexcept nogil:
+        """Add πᵀ G π − 2 (G π)(x) to the values. Return the largest π (1 − π) / c(e) of a cut."""
+        cdef int32_t i, up
+        cdef double largest = 0
+        for i in range(self.graph.n_nodes):
+            below[i], shifts[i] = shares[self.path[i]], 0
+        for i in range(self.graph.n_nodes - 1, -1, -1):
+            if (up := self.above[i]) != i:
+                below[up] += below[i]
+                shifts[up] += shifts[i] + below[i] * below[i] * self.terms[i]
+                largest = max(largest, below[i] * (1 - below[i]) * self.terms[i])
+        for i in range(self.graph.n_nodes):
+            shifts[i] = shifts[self.above[i]] - 2 * below[i] * self.terms[i]
+            values[self.path[i]] += shifts[i]
+        return largest
+
+
+cdef inline int _lacks(Span subtree, Span node) noexcept nogil:
+    return <uint32_t> (node.place - subtree.place) >= <uint32_t> subtree.size

@@ -1,0 +1,104 @@
+"""A definite matrix's determinant, solves and inverse on the edges, where the fill allows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from kforest._kernels.factor import Factor, factor_entries
+from kforest._support.memory import has_memory
+from kforest._support.typing import FloatArray, IntArray
+from kforest._support.waiting import interruptibly
+from kforest.elimination import prices
+from kforest.elimination.ordering import analyse
+from kforest.graph import Operator
+
+PIVOT_RANGE = 1e280  # either way from the largest degree. Within it nothing under- or overflows
+LONG_WAIT = 0.5  # seconds, from which an ordering gets a thread that Ctrl-C can abandon
+
+
+class Grounded(NamedTuple):
+    """The matrix D − W + diag(ground): a network with an edge from each node to the ground."""
+
+    operator: Operator
+    ground: Callable[[], FloatArray]  # worked out only if the matrix is factorised
+
+    @classmethod
+    def shifted(cls, operator: Operator, q: float) -> Grounded:
+        """M^(1/2) (q + A) M^(1/2)."""
+        return cls(operator, lambda: q * operator.masses)
+
+    @classmethod
+    def at_roots(cls, operator: Operator, roots: IntArray) -> Grounded:
+        """D − W with one root in each component, whose edge to the ground weighs its degree or 1.
+
+        That edge changes no resistance, and multiplies the total weight of the trees by its own.
+        """
+        weights = np.where(operator.degrees[roots] > 0, operator.degrees[roots], 1)
+        return cls(operator, lambda: np.asarray(np.bincount(roots, weights, operator.n_nodes), float))
+
+    def factorise(self, allowed: float) -> Factorised | None:
+        """Return None if it would take over `allowed` seconds, or memory not linear in the edges.
+
+        Also if a pivot is not positive, or out of range.
+        """
+        operator = self.operator
+        left = allowed - prices.FACTORED_NODE * operator.n_nodes
+        left -= prices.FACTORED_EDGE * operator.n_edges
+        if left <= 0:
+            return None
+        max_bytes = prices.FRONT_BYTES + prices.FACTOR_BYTES * operator.n_edges
+        # No factor takes more operations for its entries than a dense one.
+        operations = min(left / prices.FACTORED_OPERATION, (max_bytes / 8) ** 1.5)
+        search = partial(analyse, operator, operations, prices.entries_to_order(allowed))
+        if (fronts := interruptibly(search) if allowed > LONG_WAIT else search()) is None:
+            return None
+        n_bytes = 8 * (factor_entries(fronts) + fronts.n_work)
+        if n_bytes > max_bytes or not has_memory(n_bytes):
+            return None
+        with np.errstate(over="ignore"):
+            ground = self.ground()
+            factor = Factor(fronts, ground)
+        pivots = np.asarray(factor.pivots)
+        if not (pivots.min() > 1 / PIVOT_RANGE and pivots.max() < PIVOT_RANGE):
+            return None
+        return Factorised(operator, ground, factor)
+
+
+class Factorised(NamedTuple):
+    """The factor of a `Grounded` matrix. It leaves out the nodes without edges."""
+
+    operator: Operator
+    ground: FloatArray
+    factor: Factor | None  # if there are edges
+
+    def logdet(self) -> float:
+        total = np.log(self.ground[self.operator.degrees == 0]).sum()
+        if self.factor:
+            pivots = np.asarray(self.factor.pivots)
+            total += np.log(pivots).sum() + len(pivots) * math.log(self.factor.unit)
+        return float(total)
+
+    def solve(self, b: FloatArray) -> FloatArray:
+        return self._with_lone(self.factor and self.factor.solve(b), b)
+
+    def diagonal(self) -> FloatArray:
+        """Of the inverse."""
+        return self._with_lone(self.factor and self.factor.resistances()[0], 1)
+
+    def resistances(self) -> FloatArray:
+        """In the order of `Graph.edges`."""
+        if self.factor is None:
+            return np.zeros(0)
+        _, values, (tails, heads) = self.factor.resistances()
+        upper = sp.csr_array((values, (tails, heads)), shape=(self.operator.n_nodes,) * 2)
+        upper.sort_indices()
+        return upper.data
+
+    def _with_lone(self, x: FloatArray | None, b: FloatArray | float) -> FloatArray:
+        return np.divide(b, self.ground, out=x, where=self.operator.degrees == 0)

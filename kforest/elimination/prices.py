@@ -1,0 +1,17 @@
+"""What elimination costs, in nominal seconds of one core. The clock is never read."""
+
+NS = 1e-9
+STEP = 20 * NS  # of a walk: the unit in which the samplers and the workers count
+
+ORDERING_ENTRY, ORDERING_SHARE = 200 * NS, 0.25  # and the most of a budget to risk on it
+LONGEST_ORDERING = 3.0  # Ctrl-C cannot stop one
+FRONT_BYTES = 2**27  # for each unit of effort: about the memory of the interpreter itself
+
+# One factorisation that is kept, with its inverse on the edges.
+FACTORED_NODE, FACTORED_EDGE = 150 * NS, 60 * NS  # whatever the fill
+FACTORED_OPERATION = 0.2 * NS  # for each unit of Σ (column count)², with its share of the ordering
+FACTOR_BYTES = 256  # for each edge, beyond FRONT_BYTES: enough for a mesh of a million nodes
+
+
+def entries_to_order(allowed: float) -> float:
+    return min(ORDERING_SHARE * allowed, LONGEST_ORDERING) / ORDERING_ENTRY
