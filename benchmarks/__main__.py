@@ -25,6 +25,7 @@ NAMES = (
     "memory",
     "growth",
     "peers",
+    "resistances",
 )
 
 
@@ -33,7 +34,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}")
     parser.add_argument("--quick", action="store_true", help="small sizes, to check that all runs")
     parser.add_argument(
-        "--threads", type=int, default=1, help="for interfaces and peers (default: 1)"
+        "--threads", type=int, default=1, help="for interfaces, peers and resistances (default: 1)"
     )
     options = parser.parse_args()
     if unknown := set(options.names) - set(NAMES):

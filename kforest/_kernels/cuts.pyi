@@ -1,19 +1,17 @@
-from typing import final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kforest._kernels.graph import CompiledGraph
-from kforest._kernels.stacks import Stacks
 from kforest._support.typing import FloatArray
 
 SPAN: np.dtype[np.void]
 
 def tally_edges(
-    graph: CompiledGraph, keys: NDArray[np.uint64], q: float, max_popped: int
+    core: Any, keys: NDArray[np.uint64], q: float, max_popped: int
 ) -> tuple[int, FloatArray]: ...
 def tally_centred(
-    graph: CompiledGraph,
+    core: Any,
     keys: NDArray[np.uint64],
     q: float,
     max_popped: int,
@@ -22,4 +20,5 @@ def tally_centred(
 ) -> tuple[int, FloatArray]: ...
 
 @final
-class Tree(Stacks): ...
+class Tree:
+    def __init__(self, core: Any, max_popped: int) -> None: ...

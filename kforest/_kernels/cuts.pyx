@@ -5,9 +5,9 @@ the two, R(x, y) is the mean of Σ 1 / c(e) along the tree's path from x to y: K
 sums over the forests that part x from y, and each comes from trees of c(e) times its own weight.
 No term exceeds R(x, y), so no rare tree carries much of the mean, whatever the weights.
 
-The graph has one inactive node in each component, its root. Each tally returns the number of items
-popped, and in two rows the sums of its readings and of their squares, with resistances in units of
-1 / the largest degree.
+Each tally draws its trees from a `sampling.core.Core`. It returns the number of items popped, and
+in two rows the sums of its readings and of their squares, with resistances in units of 1 / the
+largest degree.
 """
 
 import numpy as np
@@ -23,8 +23,9 @@ from .stacks cimport Stacks, next_start, walk
 cdef enum:
     RUN = 4  # log₂ of the places in a run. The table of runs then has about one entry for each node
 
-import os
-cdef double LIGHT = float(os.environ.get("LIGHT", 0.1))
+# An edge with less than this share of the degree at both ends is read from the cuts. Arrows are the
+# less noisy above it, and on log-normal weights their errors begin to fail below it.
+cdef double LIGHT = 0.05
 
 
 cdef struct Span:       # of a node's subtree, in preorder
@@ -36,9 +37,10 @@ cdef struct Span:       # of a node's subtree, in preorder
 SPAN = np.dtype("i4, i4, i4, i4")
 
 
-def tally_edges(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t max_popped):
+def tally_edges(core, const uint64_t[::1] keys, double q, int64_t max_popped):
     """Read the resistance of each edge of the upper triangle."""
-    cdef Tree tree = Tree(graph, max_popped)
+    cdef Tree tree = Tree(core, max_popped)
+    cdef CompiledGraph graph = tree.graph
     result = np.zeros((2, graph.neighbours.shape[0] // 2))
     cdef double[:, ::1] sums = result
     cdef int32_t[::1] meetings = np.empty(sums.shape[1] * graph.weighted, np.int32)
@@ -53,7 +55,7 @@ def tally_edges(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t
 
 
 def tally_centred(
-    CompiledGraph graph,
+    core,
     const uint64_t[::1] keys,
     double q,
     int64_t max_popped,
@@ -64,7 +66,8 @@ def tally_centred(
 
     If `summed`, read only their mean under π, and the largest term that one cut adds to it.
     """
-    cdef Tree tree = Tree(graph, max_popped)
+    cdef Tree tree = Tree(core, max_popped)
+    cdef CompiledGraph graph = tree.graph
     result = np.zeros((2, 2 if summed else graph.n_nodes))
     cdef double[:, ::1] sums = result, work = np.empty((3, graph.n_nodes))
     cdef int32_t[::1] meetings = np.empty(graph.neighbours.shape[0] // 2, np.int32)
@@ -92,9 +95,14 @@ cdef inline void _add(double* total, double* squares, double value) noexcept nog
 
 
 @cython.final
-cdef class Tree(Stacks):
+cdef class Tree:
     """A spanning tree of each component. A node's place is its rank in preorder."""
 
+    cdef object core
+    cdef CompiledGraph graph
+    cdef Stacks stacks              # of the core
+    cdef int32_t[::1] parent, path  # by node, and the node at each place
+    cdef int32_t[:, ::1] work
     cdef int64_t total_popped
     cdef double unit
     cdef int64_t[::1] first_edge    # of each node, in the upper triangle
@@ -103,12 +111,15 @@ cdef class Tree(Stacks):
     cdef int32_t[:, ::1] least      # [k, i] is the least of `above` in the 2^k runs from run i
     cdef double[::1] terms, depths  # by place: 1 / c(e) of the edge above, and its sum to the root
 
-    def __init__(self, CompiledGraph graph, int64_t max_popped):
-        super().__init__(graph, max_popped)
+    def __init__(self, core, int64_t max_popped):
+        cdef CompiledGraph graph = core.graph
+        self.core, self.graph, self.stacks = core, graph, Stacks(core.operator.compiled, max_popped)
         cdef int64_t x, entry, n = graph.n_nodes, n_runs = (n >> RUN) + 1
         self.unit, self.first_edge = np.max(graph.degrees), np.zeros(n + 1, np.int64)
         self.spans, self.above = np.empty(n, SPAN), np.empty(n, np.int32)
         self.least = np.empty((floor_log2(n_runs) + 1, n_runs), np.int32)
+        self.parent, self.path = self.stacks.parent, np.empty(n, np.int32)
+        self.work = np.empty((2, n), np.int32)
         self.terms, self.depths = np.empty((2, n))
         with nogil:
             for x in range(n):
@@ -125,15 +136,18 @@ cdef class Tree(Stacks):
         return poll_between(self.graph.offsets[x], self.graph.offsets[x + 1])
 
     cdef int draw(self, uint64_t key, double q) except -1 nogil:
-        """Sample the trees, and lay them out. `path` is left with the node at each place."""
+        """Sample the trees, and lay them out."""
         cdef int32_t i, x, y, n = self.graph.n_nodes, n_listed = 0, n_placed = 0
-        cdef int32_t* waiting = &self.root[0]  # children not yet listed; later the next free place
-        cdef int32_t* upwards = &self.roots[0]
-        self.read_tops(key, q)
-        while (x := next_start(self)) >= 0:
-            walk(<Stacks> self, x)
-        poll_between(self.total_popped, self.total_popped + self.n_popped)
-        self.total_popped += self.n_popped
+        cdef int32_t* waiting = &self.work[0, 0]  # children unlisted; later the next free place
+        cdef int32_t* upwards = &self.work[1, 0]
+        self.stacks.read_tops(key, q)
+        while (x := next_start(self.stacks)) >= 0:
+            walk(self.stacks, x)
+        poll_between(self.total_popped, self.total_popped + self.stacks.n_popped)
+        self.total_popped += self.stacks.n_popped
+        if self.stacks.graph.n_nodes < n:
+            with gil:
+                self.parent = self.core.lift(self.stacks.arrays[0], key)
 
         for x in range(n):
             waiting[x], self.spans[x].size = 0, 1
@@ -237,7 +251,7 @@ cdef class Tree(Stacks):
     cdef int weigh_cuts(self, int32_t[::1] meetings) except -1 nogil:
         """A subtree's cut is its degrees, less twice the edges whose ends meet within it.
 
-        The degrees over the cut are at most the walks' steps, so this keeps enough digits.
+        It loses the digits of their ratio, which `sampling.core.core_for_cuts` bounds.
         """
         cdef int32_t i, x, n = self.graph.n_nodes
         cdef int64_t edge, shift

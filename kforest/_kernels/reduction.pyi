@@ -1,6 +1,7 @@
 from typing import final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._support.typing import FloatArray, IntArray, NodeArray
@@ -12,6 +13,7 @@ CHANGE: np.dtype[np.void]
 @final
 class Removals:
     count: int
+    def __init__(self, steps: NDArray[np.void], count: int) -> None: ...
     def lift(self, parent: NodeArray, key: int, root: int) -> None: ...
 
 @final

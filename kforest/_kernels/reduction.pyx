@@ -55,6 +55,12 @@ cdef class Removals:
     cdef Removal[::1] steps
     cdef readonly int32_t count
 
+    def __init__(self, steps, int32_t count):
+        self.steps, self.count = steps, count
+
+    def __reduce__(self):
+        return Removals, (self.steps.base[: self.count].copy(), self.count)
+
     def lift(self, int32_t[::1] parent, uint64_t key, int32_t root):
         """Extend a tree that `parent` holds at the core's nodes to all, and turn it to `root`."""
         cdef int64_t i
@@ -110,8 +116,7 @@ cdef class Reducer:
         self.graph, self.scale, self.n_entries = graph, scale, graph.neighbours.shape[0]
         self.changes, self.fills = np.zeros(n, CHANGE), np.empty(n, FILL)
         self.buckets, self.queue = np.zeros(n, np.int32), np.empty(n, REMOVAL)
-        self.removals = Removals()
-        self.removals.steps = self.queue
+        self.removals = Removals(self.queue.base, 0)
         with nogil:
             for x in range(n):
                 if self.row_size(x) <= 2:

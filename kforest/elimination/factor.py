@@ -40,7 +40,9 @@ class Grounded(NamedTuple):
         That edge changes no resistance, and multiplies the total weight of the trees by its own.
         """
         weights = np.where(operator.degrees[roots] > 0, operator.degrees[roots], 1)
-        return cls(operator, lambda: np.asarray(np.bincount(roots, weights, operator.n_nodes), float))
+        return cls(
+            operator, lambda: np.asarray(np.bincount(roots, weights, operator.n_nodes), float)
+        )
 
     def factorise(self, allowed: float) -> Factorised | None:
         """Return None if it would take over `allowed` seconds, or memory not linear in the edges.

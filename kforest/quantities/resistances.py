@@ -17,12 +17,13 @@ from kforest.elimination.factor import Factorised, Grounded
 from kforest.graph import Graph, Operator
 from kforest.quantities.result import Estimate, Value, exact
 from kforest.quantities.sequential import STEP_BUDGET, Halves, Problem, Reader, Run, Tally
-from kforest.sampling.core import heaviest_nodes, require_connected, rooted
+from kforest.sampling.core import core_for_cuts, heaviest_nodes, require_connected
 from kforest.sampling.limits import TREE_Q
 from kforest.sources import borrow_graph
 
 LEAST_TREES = 16  # whose scatter is trusted to say that `rtol` is met
 FEW_TREES = 3  # up to which Student's t has no variance, and beyond which it is (n − 1) / (n − 3)
+EDGE_SPREAD = 0.2  # of one tree's readings, relatively; it is 0.2 to 0.7 on real networks
 NODE_STEPS, EDGE_STEPS = 1.5, 0.3  # what reading a tree costs, in steps of a walk
 
 
@@ -146,12 +147,13 @@ def pseudoinverse_diagonal(
     array([5., 2., 5.])
     """
     with Run(n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps) as run:
-        operator = borrow_graph(graph).operator
+        graph = borrow_graph(graph)
+        operator = graph.operator
         shares = 1 / operator.component_sizes[operator.components]
         tally = partial(tally_centred, shares=shares, summed=False)
         least = (1 - shares) ** 2 / np.where(operator.degrees > 0, operator.degrees, 1)
         read = partial(_read_each, operator, least)
-        return run.estimate(_problem(operator, tally, read, partial(_centred, shares)))
+        return run.estimate(_problem(graph, tally, read, partial(_centred, shares)))
 
 
 def edge_resistances(
@@ -195,9 +197,10 @@ def edge_resistances(
     array([0.667, 0.667, 0.667, 1.   ])
     """
     with Run(n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps) as run:
-        operator = borrow_graph(graph).operator
-        read = partial(_read_each, operator, 0)
-        return run.estimate(_problem(operator, tally_edges, read, Factorised.resistances))
+        graph = borrow_graph(graph)
+        read = partial(_read_each, graph.operator, 0)
+        problem = _problem(graph, tally_edges, read, Factorised.resistances)
+        return run.estimate(problem._replace(spread=EDGE_SPREAD))
 
 
 def _centred_sum(run: Run, graph: Graph, masses: FloatArray, times: float) -> Estimate:
@@ -206,7 +209,7 @@ def _centred_sum(run: Run, graph: Graph, masses: FloatArray, times: float) -> Es
         return exact(0)
     shares = masses / masses.sum()
     problem = _problem(
-        graph.operator,
+        graph,
         partial(tally_centred, shares=shares, summed=True),
         partial(_read_sum, times * masses.sum() / graph.degrees.max()),
         lambda factor: times * (masses @ _centred(shares, factor)),
@@ -215,12 +218,12 @@ def _centred_sum(run: Run, graph: Graph, masses: FloatArray, times: float) -> Es
 
 
 def _problem(
-    operator: Operator, tally: Tally, read: Reader, solve: Callable[[Factorised], Value]
+    graph: Graph, tally: Tally, read: Reader, solve: Callable[[Factorised], Value]
 ) -> Problem:
-    roots = heaviest_nodes(operator)
-    matrix = Grounded.at_roots(operator, roots)
-    steps = NODE_STEPS * operator.n_nodes + EDGE_STEPS * operator.n_edges
-    return Problem(rooted(operator, roots), TREE_Q, tally, read, matrix, solve, LEAST_TREES, steps)
+    roots = heaviest_nodes(graph.operator)
+    core, matrix = core_for_cuts(graph, roots), Grounded.at_roots(graph.operator, roots)
+    steps = NODE_STEPS * graph.n_nodes + EDGE_STEPS * graph.n_edges
+    return Problem(core.operator, TREE_Q, tally, read, matrix, solve, LEAST_TREES, steps, core=core)
 
 
 def _centred(shares: FloatArray, factor: Factorised) -> FloatArray:

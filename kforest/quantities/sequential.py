@@ -18,6 +18,7 @@ from kforest.elimination.factor import Factorised, Grounded
 from kforest.elimination.prices import STEP
 from kforest.graph import Operator
 from kforest.quantities.result import Estimate, Value, exact
+from kforest.sampling.core import Core
 from kforest.sampling.driver import Keys, draw_keys, start_sampling
 from kforest.sampling.limits import MAX_STEPS, TREE_Q, check_tree_cost, checked_q
 from kforest.sampling.parallel import BATCH_STEPS, FOREST_BYTES, Workers
@@ -45,7 +46,9 @@ class Totals(NamedTuple):
     def __add__(self, other: Totals) -> Totals:  # type: ignore[override]
         if not self.size or not other.size:
             return self if self.size else other
-        return Totals(self.size + other.size, self.sums + other.sums, self.n_popped + other.n_popped)
+        return Totals(
+            self.size + other.size, self.sums + other.sums, self.n_popped + other.n_popped
+        )
 
 
 # Of independent forests. A weight that is fitted on one and applied to the other adds no bias.
@@ -57,7 +60,7 @@ Reader: TypeAlias = Callable[[Halves], tuple[Value, Value]]  # the value and its
 class Problem(NamedTuple):
     """One quantity, by forests and by elimination."""
 
-    operator: Operator
+    operator: Operator  # that the walks run on
     q: float  # TREE_Q for spanning trees
     tally: Tally
     read: Reader
@@ -65,6 +68,8 @@ class Problem(NamedTuple):
     solve: Callable[[Factorised], Value]
     least_forests: int = 1  # before `rtol` is judged
     reading_steps: float = 0  # what the tally adds to each forest, if it reads every edge
+    spread: float = 0  # the relative deviation that one forest is expected to have, at least
+    core: Core | None = None  # what the tally takes in place of the compiled operator
 
     def check_cost(self, n_forests: int) -> None:
         if self.q == TREE_Q and self.operator.active is not None:
@@ -114,7 +119,7 @@ class Run(Workers):
         )
 
     def estimate(self, problem: Problem) -> Estimate:
-        operator = problem.operator
+        operator = problem.matrix.operator
         if not operator.n_edges:
             return exact(problem.solve(Factorised(operator, problem.matrix.ground(), None)))
         return _Search(self, problem).result()
@@ -124,13 +129,15 @@ class _Search:
     """The work on one problem. Whenever sampling proves dearer, elimination is offered as much."""
 
     def __init__(self, run: Run, problem: Problem) -> None:
-        self.run, self.problem, self.n_nodes = run, problem, problem.operator.n_nodes
+        self.run, self.problem, self.n_nodes = run, problem, problem.matrix.operator.n_nodes
         self.least = run.n_samples or problem.least_forests
         self.offered = 0.0
 
     def result(self) -> Estimate:
-        run, n, n_wanted, needed = self.run, 1, self.least, float(self.least)
-        first = self.eliminated(self.least * self.cost(0)) or self.first_forest()
+        run, n, n_wanted = self.run, 1, self.least
+        ratio = self.problem.spread / run.rtol
+        needed = max(self.least, ratio * ratio)
+        first = self.eliminated(needed * self.cost(0)) or self.first_forest()
         if isinstance(first, Estimate):
             return first
         halves = [first, Totals(0, np.broadcast_to(0.0, first.sums.shape), 0)]
@@ -196,12 +203,19 @@ class _Search:
     ) -> Callable[[], Totals]:
         operator, q, tally, *_ = self.problem
         steps = min(self.cost(popped), max(self.n_nodes + popped, BATCH_STEPS / BATCH_OF_READINGS))
-        held = 1 + math.ceil(READING_BYTES * self.problem.reading_steps / FOREST_BYTES / self.n_nodes)
-        sample, graph = partial(_totals, tally=tally, q=q, cap=cap), operator.compiled
+        held = 1 + math.ceil(
+            READING_BYTES * self.problem.reading_steps / FOREST_BYTES / self.n_nodes
+        )
+        sample, graph = (
+            partial(_totals, tally=tally, q=q, cap=cap),
+            self.problem.core or operator.compiled,
+        )
         rng = self.rngs[half]
-        return start_sampling(sample, graph, rng, self.run, count, steps, MAX_BATCH, ahead, held=held)
+        return start_sampling(
+            sample, graph, rng, self.run, count, steps, MAX_BATCH, ahead, held=held
+        )
 
 
-def _totals(graph: CompiledGraph, keys: Keys, tally: Tally, q: float, cap: int) -> Totals:
+def _totals(graph: CompiledGraph | Core, keys: Keys, tally: Tally, q: float, cap: int) -> Totals:
     n_popped, sums = tally(graph, keys, q, cap)
     return Totals(len(keys), sums, n_popped)

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import scipy.sparse as sp
 
+from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.reduction import Reducer, Removals
 from kforest._support.memory import require_memory
 from kforest._support.typing import IntArray, NodeArray
@@ -23,6 +24,7 @@ ENTRIES_PER_STEP = 4
 # Binary exponents. A weight above the first stays a normal float through 2³¹ edges in series, and
 # a degree below the second is one that a `Graph` may have.
 LEAST_EXPONENT, GREATEST_EXPONENT = -960, 1003
+CUT_RANGE = 1e12  # of the total degree over a cut, which then keeps four digits at worst
 BYTES_PER_ENTRY = 20  # a neighbour, a weight and an alias
 
 
@@ -35,6 +37,8 @@ class Core:
     operator : Operator
         The core's normalized Laplacian without the node of the largest degree. With a diagonal of
         1, no other node stops a walk at a tiny q, however light its edges.
+    graph : CompiledGraph
+        The whole graph.
     root : int
         The whole graph's first node of the largest degree.
     log_factor : float
@@ -45,10 +49,15 @@ class Core:
     """
 
     operator: Operator
+    graph: CompiledGraph
     root: int
     log_factor: float = 0.0
     nodes: NodeArray | None = None
     removals: Removals | None = None
+
+    @property
+    def n_nodes(self) -> int:
+        return self.graph.n_nodes
 
     @cached_property
     def capped(self) -> Capped | None:
@@ -58,7 +67,7 @@ class Core:
         """Turn a random spanning tree of a smaller core into one of the whole graph."""
         assert self.nodes is not None
         assert self.removals is not None
-        lifted = np.empty(len(self.nodes) + self.removals.count, np.int32)
+        lifted = np.empty(self.n_nodes, np.int32)
         lifted[self.nodes] = np.where(parent < 0, -1, self.nodes[parent])
         self.removals.lift(lifted, key, self.root)
         return lifted
@@ -70,6 +79,19 @@ _cores: WeakKeyDictionary[Graph, Core] = WeakKeyDictionary()
 def core_of(graph: Graph) -> Core:
     """Return the graph's core, which is kept for as long as the graph is."""
     return _cores.get(graph) or _cores.setdefault(graph, _reduce(graph))
+
+
+def core_for_cuts(graph: Graph, roots: IntArray) -> Core:
+    """The core where reductions help, and else the graph itself with a root in each component.
+
+    A cut is a difference of sums of degrees. Walks on the graph itself take as many steps as those
+    sums outweigh it, so the limit on steps leaves it enough digits. On a core that is not so.
+    """
+    if graph.n_components == 1 and graph.n_edges:
+        is_safe = graph.degrees.sum() / CUT_RANGE < lightest_weight(graph.operator)
+        if is_safe and (core := core_of(graph)).nodes is not None:
+            return core
+    return _unreduced(graph, roots)
 
 
 def require_connected(graph: Graph, lacking: str) -> None:
@@ -89,7 +111,7 @@ def _reduce(graph: Graph) -> Core:
     # A root that can be removed may lie beyond a light edge, which the walks would have to find.
     if reducer.steps_saved * ENTRIES_PER_STEP < reducer.n_entries and not reducer.removes(root):
         del reducer  # and its memory
-        return Core(rooted(graph.operator, root), root)
+        return _unreduced(graph, root)
 
     require_memory(BYTES_PER_ENTRY * reducer.n_entries, "reducing the graph")
     nodes, arrays = reducer.core()
@@ -97,7 +119,8 @@ def _reduce(graph: Graph) -> Core:
     weights.sum_duplicates()
     log_factor = reducer.log_factor - (graph.n_nodes - 1) * math.log(scale)
     left = Graph(weights, borrow=True).operator
-    return Core(rooted(left, int(left.degrees.argmax())), root, log_factor, nodes, reducer.removals)
+    walked = _rooted(left, int(left.degrees.argmax()))
+    return Core(walked, graph.operator.compiled, root, log_factor, nodes, reducer.removals)
 
 
 def _scale_against_underflow(lightest: float, largest_degree: float) -> float:
@@ -106,7 +129,12 @@ def _scale_against_underflow(lightest: float, largest_degree: float) -> float:
     return 2.0 ** max(0, min(wanted, GREATEST_EXPONENT - math.frexp(largest_degree)[1]))
 
 
-def rooted(operator: Operator, roots: int | IntArray) -> Operator:
+def _unreduced(graph: Graph, roots: int | IntArray) -> Core:
+    walked = _rooted(graph.operator, roots)
+    return Core(walked, walked.compiled, int(np.min(roots)))
+
+
+def _rooted(operator: Operator, roots: int | IntArray) -> Operator:
     """The normalized Laplacian without these nodes. Its forests at `TREE_Q` are spanning trees."""
     active = np.ones(operator.n_nodes, bool)
     active[roots] = False
