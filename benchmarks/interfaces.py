@@ -90,6 +90,7 @@ def functions(n_nodes: int, options: dict[str, Any]) -> Calls:
         partial(kf.resolvent_diagonal, q=0.1, **options),
         partial(kf.logdet, q=0.1, **options),
         partial(kf.log_spanning_trees, **options),
+        partial(kf.edge_resistances, **options),
         *([partial(kf.exact_spectrum)] if n_nodes <= MAX_DENSE else []),
     ]
     return {call.func.__name__: call for call in calls}

@@ -19,6 +19,7 @@ from benchmarks.harness import Row, Settings, duration, print_table, size, timed
 from benchmarks.peers import measure, value_of
 
 REFERENCE_RTOL = 0.006
+SOLVER_EPS = 0.03  # networkit's default eps × kappa, which is kept whatever the eps
 N_RUNS = 3
 
 
@@ -30,11 +31,11 @@ def run(settings: Settings) -> None:
 def rows(settings: Settings) -> Iterator[Row]:
     n = settings.pick(20_000, quick=500)
     social = graphs.diagonalised(graphs.social(n // 10))
-    # With networkit's eps for the nodes. At its default of 0.1 it takes minutes.
+    # With networkit's eps for the nodes. At its default of 0.1 it takes from minutes to hours.
     cases = {
-        "mesh": (graphs.mesh(n), 0.5),
-        "power law": (graphs.from_networkx(nx.barabasi_albert_graph(n, 5, seed=0)), 0.2),
-        "social": (graphs.product(social, graphs.ring(30)).adjacency, 0.5),
+        "mesh": (graphs.mesh(n), 5),
+        "power law": (graphs.from_networkx(nx.barabasi_albert_graph(n, 5, seed=0)), 0.5),
+        "social": (graphs.product(social, graphs.ring(30)).adjacency, 4),
     }
     for name, (adjacency, eps) in cases.items():
         for row in compare(adjacency, eps, settings.n_threads):
@@ -56,7 +57,7 @@ def compare(adjacency: sp.csr_array, node_eps: float, n_threads: int) -> Iterato
         (
             "nodes",
             kf.pseudoinverse_diagonal,
-            nk.centrality.ApproxElectricalCloseness(peer, node_eps),
+            nk.centrality.ApproxElectricalCloseness(peer, node_eps, SOLVER_EPS / node_eps),
             lambda done: np.array(done.getDiagonal()),
         ),
     ):

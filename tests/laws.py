@@ -54,3 +54,8 @@ def has_variance(samples, truth):
     samples = np.asarray(samples, float)
     squares = (samples - samples.mean(axis=0)) ** 2
     return has_mean(squares * len(samples) / (len(samples) - 1), truth)
+
+
+def is_calibrated(errors, stderrs):
+    """Over 300 runs or more, the limits are above 5 standard deviations of this statistic."""
+    return 0.75 < np.sqrt(np.mean(np.square(errors / stderrs))) < 1.25

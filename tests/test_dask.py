@@ -94,6 +94,14 @@ def test_the_samples_are_those_of_a_local_run_and_the_graph_travels_once(client,
     assert arrivals() == sorted(client.run(os.getpid).values())
 
 
+@pytest.mark.parametrize(
+    "function", [kf.edge_resistances, kf.kemeny_constant, kf.log_spanning_trees]
+)
+def test_quantities_are_those_of_a_local_run(client, function):
+    local, remote = (function(GRAPH, n_samples=500, rng=0, n_jobs=n_jobs) for n_jobs in (1, -1))
+    np.testing.assert_equal(vars(remote), vars(local))
+
+
 def test_rounds_of_small_work_share_one_copy_sent_in_parcels(client, arrivals, monkeypatch):
     monkeypatch.setattr("kforest.sampling.cluster.PARCEL_BYTES", 2000)
     pids = set()

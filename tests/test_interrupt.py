@@ -80,6 +80,13 @@ def test_moments(q, n_samples, n_jobs):
     np.testing.assert_array_equal(kf.estimate_moments(GRAPH, 1, rng=0).mean, before.mean)
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("function", [kf.edge_resistances, kf.kirchhoff_index])
+def test_resistances(function, n_jobs):
+    with ctrl_c():
+        function(GRAPH, n_samples=10**9, rng=0, n_jobs=n_jobs)
+
+
 def test_moments_in_processes():
     with joblib.parallel_config(backend="loky", n_jobs=2), ctrl_c():
         kf.estimate_moments(GRAPH, SLOW_Q, n_samples=8, rng=0)

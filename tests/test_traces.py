@@ -8,12 +8,14 @@ from functools import partial
 import networkx as nx
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from laws import has_mean, within_error
+from laws import has_mean, is_calibrated, within_error
 from strategies import laplacians, q_values, seeds, weighted_graphs
 
 from kforest.analysis.exact import laplacian_matrix
+from kforest.elimination.factor import Grounded
 from kforest.quantities.determinants import log_spanning_trees, logdet
 from kforest.quantities.result import Estimate
 from kforest.quantities.traces import resolvent_diagonal, resolvent_trace
@@ -60,9 +62,43 @@ def rms(values):
     return np.sqrt(np.mean(np.square(values)))
 
 
-def is_calibrated(errors, stderrs):
-    """Over 300 runs or more, the limits are above 5 standard deviations of this statistic."""
-    return 0.75 < rms(errors / stderrs) < 1.25
+@pytest.mark.parametrize("estimator", EXACT)
+@given(data=st.data(), q=q_values)
+def test_small_graphs_are_exact_by_default(estimator, data, q):
+    graph = data.draw(graphs_for(estimator, max_nodes=20))
+    result = estimator(graph, q)
+    np.testing.assert_allclose(result.value, EXACT[estimator](graph, q), 1e-10, 1e-10)
+    assert (result.n_samples, np.any(result.stderr)) == (0, False)
+
+
+def test_elimination_takes_over_where_walks_would_be_long():
+    n = 400_000  # too many nodes to eliminate before a first forest is tried
+    ring = sp.diags_array([1.0] * 4, offsets=[1 - n, -1, 1, n - 1], shape=(n, n), format="csr")
+    eigenvalues = 4 * np.sin(np.pi * np.arange(n) / n) ** 2
+    result = logdet(ring, [1, 1e-6, 1e-30], rtol=0.01, rng=0)
+    assert result.n_samples.tolist() == [1, 0, 0]
+    assert result.value[2] == pytest.approx(np.log(1e-30 * n * n))
+    assert result.value[1] == pytest.approx(np.log(1e-6 + eigenvalues).sum())
+
+
+def test_a_factor_tells_whether_a_signed_diagonal_is_definite():
+    operator, laplacian = KARATE.operator, laplacian_matrix(KARATE).toarray()
+    ground = np.where(np.arange(KARATE.n_nodes) == 5, -0.5, 1)
+    factor = Grounded(operator, lambda: ground).factorise(1)
+    np.testing.assert_allclose((laplacian + np.diag(ground)) @ factor.solve(ground**2), ground**2)
+    np.testing.assert_allclose(
+        factor.diagonal(), np.linalg.inv(laplacian + np.diag(ground)).diagonal()
+    )
+    assert Grounded(operator, lambda: ground - 1).factorise(1) is None
+
+
+@pytest.mark.parametrize("estimator", [resolvent_trace, resolvent_diagonal, logdet])
+def test_loops_on_one_edge_add_no_noise(estimator, monkeypatch):
+    ladder = nx.circular_ladder_graph(50)
+    ladder.add_edges_from(((x, x + 50) for x in range(50)), weight=30)
+    noise = rms(repeated(estimator, as_graph(ladder), 3, 200, n_samples=4)[0])
+    monkeypatch.setattr("kforest.quantities.echoes.EDGES_PER_NODE", 0)
+    assert noise < 0.9 * rms(repeated(estimator, as_graph(ladder), 3, 200, n_samples=4)[0])
 
 
 @pytest.mark.parametrize("estimator", EXACT)
@@ -87,7 +123,7 @@ def test_weights_from_few_samples_add_no_bias(estimator, data, q, n_samples, see
         data.draw(weighted_graphs(2, 4, connected=True)), laplacian=data.draw(laplacians)
     )
     errors, _ = repeated(estimator, graph, q, 1500, seed, n_samples=n_samples)
-    assert has_mean(errors, 0)
+    assert has_mean(1 + errors, 1)  # with room for rounding, since one edge has no noise
 
 
 @pytest.mark.parametrize("estimator", EXACT)
@@ -119,6 +155,7 @@ def test_one_forest_of_a_large_graph_knows_its_own_error(estimator):
         (log_trees, nx.karate_club_graph(), None, 0.003),
     ],
 )
+@pytest.mark.usefixtures("no_elimination")
 def test_stopping_at_rtol_keeps_the_errors_honest(estimator, graph, q, rtol):
     graph = as_graph(graph)
     errors, stderrs = repeated(estimator, graph, q, 300, rtol=rtol)
@@ -145,6 +182,7 @@ def test_the_diagonal_is_positive_however_few_the_samples(matrix, q, n_samples, 
 
 
 @pytest.mark.parametrize("estimator", SCALARS)
+@pytest.mark.usefixtures("no_elimination")
 def test_the_result_says_whether_rtol_was_met(estimator):
     met = estimator(KARATE, 1, rtol=0.01, rng=0)
     assert met.converged
@@ -157,6 +195,7 @@ def test_the_result_says_whether_rtol_was_met(estimator):
     assert estimator(KARATE, 1, n_samples=77, max_steps=1, rng=0).n_samples == 77
 
 
+@pytest.mark.usefixtures("no_elimination")
 def test_a_logarithm_of_zero_converges():
     result = logdet(nx.path_graph(2), np.sqrt(2) - 1, rtol=0.01, rng=0)  # q (q + 2) = 1
     assert result.converged
@@ -195,6 +234,7 @@ def test_a_disconnected_graph_has_no_spanning_tree():
 
 
 @pytest.mark.parametrize("estimator", [resolvent_trace, logdet])
+@pytest.mark.usefixtures("no_elimination")
 def test_each_of_many_q_gets_what_it_would_get_alone(estimator):
     grid, run = [3, 0.5, 3, 10], partial(estimator, KARATE, rtol=0.01, rng=5)
     together, alone = run(grid), [run(q) for q in grid]
@@ -206,6 +246,7 @@ def test_each_of_many_q_gets_what_it_would_get_alone(estimator):
 
 
 @pytest.mark.parametrize("estimator", EXACT)
+@pytest.mark.usefixtures("no_elimination")
 def test_one_seed_gives_one_result_for_any_n_jobs(estimator):
     options = {"n_samples": 100_000} if estimator is resolvent_diagonal else {"rtol": 1e-9}
     options |= {} if estimator is resolvent_diagonal else {"max_steps": 8e6}
@@ -241,9 +282,10 @@ def test_units_change_nothing_else(unit):
         (logdet, {"n_samples": 10**18}, "too many"),
         (log_trees, {"n_samples": 10**18}, "too many|limit"),
         (resolvent_diagonal, {"q": [1, 2]}, "q must be one number"),
-        (resolvent_diagonal, {"n_samples": None}, "n_samples must be an integer"),
+        (resolvent_diagonal, {"n_samples": 1.5}, "n_samples must be an integer"),
     ],
 )
+@pytest.mark.usefixtures("no_elimination")
 def test_bad_options_are_named(estimator, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         estimator(KARATE, **{"q": 1} | options)
@@ -253,4 +295,5 @@ def test_an_estimate_gives_intervals_and_prints_well():
     assert Estimate(10.0, 1.0, 5, True).interval() == pytest.approx((8.04, 11.96), abs=1e-3)
     assert repr(Estimate(0.0, 0.5, 1, True)) == "<Estimate 0 ± 0.5 from 1 forests>"
     assert repr(Estimate(2.0, 0.0, 0, True)) == "<Estimate 2, exact>"
-    assert "34 values" in repr(resolvent_diagonal(KARATE, 1))
+    assert repr(resolvent_diagonal(KARATE, 1)) == "<Estimate of 34 values, exact>"
+    assert "34 values from 9 forests" in repr(resolvent_diagonal(KARATE, 1, n_samples=9))

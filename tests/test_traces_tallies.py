@@ -11,7 +11,7 @@ from laws import has_mean, has_variance
 from strategies import laplacians, seeds, weighted_graphs
 
 from kforest._kernels.stacks import Stacks
-from kforest._kernels.tallies import tally_durations, tally_nodes, tally_returns
+from kforest._kernels.tallies import edge_loops, tally_durations, tally_nodes, tally_returns
 from kforest.analysis import exact
 from kforest.sampling.driver import draw_keys
 from kforest.sampling.limits import MAX_STEPS
@@ -22,9 +22,9 @@ graphs = st.builds(as_graph, weighted_graphs(2, connected=True), laplacian=lapla
 small_q = st.floats(0.1, 1)
 
 
-def forests(tally, graph, q, seed, n=8000):
+def forests(tally, graph, q, seed, n=8000, row=0):
     keys = draw_keys(np.random.default_rng(seed), (n, 1))
-    return np.array([tally(graph.operator.compiled, key, q, MAX_STEPS)[1] for key in keys]).T
+    return np.array([tally(graph.operator.compiled, key, q, MAX_STEPS)[1][row] for key in keys]).T
 
 
 @settings(max_examples=10)
@@ -49,6 +49,27 @@ def test_mean_and_variance_of_the_returns(graph, q, seed):
     assert has_mean((harmonic - mean) ** 2 - variance, 0)
 
 
+@settings(max_examples=10)
+@given(graphs, small_q, seeds)
+def test_the_echoes_are_the_loops_on_one_edge(graph, q, seed):
+    log_factor, (echoes, _) = edge_loops(graph.operator.compiled, q)
+    y, kernel = q / (q + graph.rates), exact.kernel(graph, q)
+    pops = forests(tally_nodes, graph, q, seed, row=1).T
+    assert has_mean(1 + pops + echoes, kernel.diagonal() / y)
+    assert not has_mean(1 + pops, kernel.diagonal() / y)
+    for tally, mean in (
+        (tally_durations, kernel.trace() - y @ (1 + echoes)),
+        (
+            tally_returns,
+            np.log(q + graph.rates).sum() - exact.log_partition_function(graph, q) - log_factor,
+        ),
+    ):
+        rest, variance, *_ = forests(tally, graph, q, seed, row=1)
+        assert has_mean(1 + rest, 1 + mean)
+        excess = (rest - mean) ** 2 - variance  # which may only be negative
+        assert excess.mean() < 1e-9 or has_mean(excess, 0)
+
+
 def test_wrong_variances_are_rejected():
     graph, q = as_graph(nx.cycle_graph(5)), 1
     duration, squared_loops, _, _ = forests(tally_durations, graph, q, 0)
@@ -66,13 +87,15 @@ def test_every_tally_reads_the_samplers_stacks(graph, q, key, max_held):
     stacks.sample(key, q)
     parent, _, pops = stacks.arrays
     arguments = graph.operator.compiled, np.array([key], np.uint64), q, MAX_STEPS
-    np.testing.assert_equal(tally_nodes(*arguments), (pops.sum(), [pops, parent < 0]))
+    n_popped, counts = tally_nodes(*arguments)
+    np.testing.assert_equal((n_popped, counts[::2]), (pops.sum(), [pops, parent < 0]))
 
     (_, roomy), (_, cramped) = tally_durations(*arguments), tally_durations(*arguments, max_held)
-    for duration, _, n_roots, _ in roomy, cramped:
+    for duration, _, n_roots, _ in roomy[0], cramped[0]:
         assert duration == pytest.approx(pops @ (q / (q + graph.rates)))
         assert n_roots == np.sum(parent < 0)
-    assert cramped[1] >= roomy[1] - 1e-9
+    assert cramped[1, 0] == pytest.approx(roomy[1, 0], abs=1e-9)
+    assert (cramped[:, 1] >= roomy[:, 1] - 1e-9).all()
 
 
 def test_a_long_walk_takes_no_more_memory():

@@ -5,6 +5,7 @@ import itertools
 import math
 import weakref
 from fractions import Fraction
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -244,7 +245,7 @@ def test_a_tree_without_a_capped_edge_is_as_rare_as_it_should_be():
     assert not follows_law(trees, law | {t: 2 * law[t] for t in law if frozenset((2, 3)) not in t})
 
 
-@pytest.mark.parametrize("call", [sample_spanning_tree, log_spanning_trees])
+@pytest.mark.parametrize("call", [sample_spanning_tree, partial(log_spanning_trees, n_samples=1)])
 def test_heavy_clusters_in_a_core_are_refused(call):
     heavy = dict.fromkeys([(0, 1), (1, 2), (3, 4), (4, 5)], 1e15)
     with pytest.raises(ValueError, match="heavy edges among light ones"):

@@ -151,8 +151,7 @@ def pseudoinverse_diagonal(
         operator = graph.operator
         shares = 1 / operator.component_sizes[operator.components]
         tally = partial(tally_centred, shares=shares, summed=False)
-        least = (1 - shares) ** 2 / np.where(operator.degrees > 0, operator.degrees, 1)
-        read = partial(_read_each, operator, least)
+        read = partial(_read_each, operator, _lower_bound(operator, shares))
         return run.estimate(_problem(graph, tally, read, partial(_centred, shares)))
 
 
@@ -207,11 +206,12 @@ def _centred_sum(run: Run, graph: Graph, masses: FloatArray, times: float) -> Es
     """`times` the sum of the centred diagonal, weighed by the masses that give π."""
     if not graph.n_edges:
         return exact(0)
-    shares = masses / masses.sum()
+    shares, unit = masses / masses.sum(), graph.degrees.max()
+    least = shares @ _lower_bound(graph.operator, shares) * unit
     problem = _problem(
         graph,
         partial(tally_centred, shares=shares, summed=True),
-        partial(_read_sum, times * masses.sum() / graph.degrees.max()),
+        partial(_read_sum, times * masses.sum() / unit, least),
         lambda factor: times * (masses @ _centred(shares, factor)),
     )
     return run.estimate(problem)
@@ -232,6 +232,11 @@ def _centred(shares: FloatArray, factor: Factorised) -> FloatArray:
     return factor.diagonal() - 2 * potentials + np.bincount(labels, shares * potentials)[labels]
 
 
+def _lower_bound(operator: Operator, shares: FloatArray) -> FloatArray:
+    """Of the centred diagonal: its value if all other nodes were one."""
+    return (1 - shares) ** 2 / np.where(operator.degrees > 0, operator.degrees, 1)
+
+
 def _read_each(operator: Operator, least: Value, halves: Halves) -> tuple[FloatArray, FloatArray]:
     """A rare tree may differ from all those seen by as much as the value exceeds a lower bound."""
     (n, (total, squares), _), unit = halves[0] + halves[1], operator.degrees.max()
@@ -239,10 +244,10 @@ def _read_each(operator: Operator, least: Value, halves: Halves) -> tuple[FloatA
     return total / (n * unit), _stderr(n, total, squares, unseen) / unit
 
 
-def _read_sum(unit: float, halves: Halves) -> tuple[float, float]:
-    """A rare tree may differ by its largest term. Of a few trees, each may by its whole value."""
+def _read_sum(unit: float, least: float, halves: Halves) -> tuple[float, float]:
+    """As `_read_each`, but a rare tree differs by no more than one cut's largest term."""
     n, ((total, largest), (squares, _)), _ = halves[0] + halves[1]
-    unseen = (largest if n > FEW_TREES else total) / n
+    unseen = (min(largest, total - n * least) if n > FEW_TREES else total) / n
     return float(unit / n * total), float(unit * _stderr(n, total, squares, unseen))
 
 
