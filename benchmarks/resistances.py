@@ -30,7 +30,9 @@ def run(settings: Settings) -> None:
 
 def rows(settings: Settings) -> Iterator[Row]:
     n = settings.pick(20_000, quick=500)
-    social = graphs.diagonalised(graphs.social(n // 10))
+    social = graphs.social(n // 10)
+    has_edges = social.sum(axis=1) > 0  # networkit needs a connected graph
+    social = graphs.diagonalised(social[has_edges][:, has_edges])
     # With networkit's eps for the nodes. At its default of 0.1 it takes from minutes to hours.
     cases = {
         "mesh": (graphs.mesh(n), 5),

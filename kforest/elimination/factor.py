@@ -19,6 +19,7 @@ from kforest.elimination.ordering import analyse
 from kforest.graph import Operator
 
 PIVOT_RANGE = 1e280  # either way from the largest degree. Within it nothing under- or overflows
+GROWTH = 1.25  # of fill beyond a minor's, near a plane's: a vain ordering can outlast the sampling
 LONG_WAIT = 0.5  # seconds, from which an ordering gets a thread that Ctrl-C can abandon
 
 
@@ -57,7 +58,7 @@ class Grounded(NamedTuple):
         max_bytes = prices.FRONT_BYTES + prices.FACTOR_BYTES * operator.n_edges
         # No factor takes more operations for its entries than a dense one.
         operations = min(left / prices.FACTORED_OPERATION, (max_bytes / 8) ** 1.5)
-        search = partial(analyse, operator, operations, prices.entries_to_order(allowed))
+        search = partial(analyse, operator, operations, prices.entries_to_order(allowed), GROWTH)
         if (fronts := interruptibly(search) if allowed > LONG_WAIT else search()) is None:
             return None
         n_bytes = 8 * (factor_entries(fronts) + fronts.n_work)

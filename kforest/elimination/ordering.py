@@ -20,7 +20,9 @@ HUB_DEGREE = 3  # times √n. Such nodes go last unasked: they make minimum degr
 _orders: WeakKeyDictionary[Operator, NodeArray] = WeakKeyDictionary()  # so each is paid for once
 
 
-def analyse(operator: Operator, max_operations: float, max_core: float) -> Fronts | None:
+def analyse(
+    operator: Operator, max_operations: float, max_core: float, growth: float = 0.5
+) -> Fronts | None:
     """The symbolic factorisation, or None if Σ (column count)² would pass `max_operations`.
 
     Trees and chains are eliminated first. The core that is left is ordered only if it has at most
@@ -39,9 +41,9 @@ def analyse(operator: Operator, max_operations: float, max_core: float) -> Front
         tie_breaks = np.random.default_rng(0).random(len(core))
         largest = core[np.argpartition(-degrees[core] - tie_breaks, minor_size - 1)[:minor_size]]
         labels = nearest_sources(operator.compiled, largest)
-        # A core's work outgrows its minor's: by the power 3/2 of their ratio on a plane, and by
-        # less where a few hubs hold most of it. The root is the cautious guess.
-        limit = max_operations * math.sqrt(minor_size / len(core))
+        # A core's work outgrows its minor's: by the power `growth` of their ratio. That is 3/2 on a
+        # plane, and less where a few hubs hold most of it. The default is the cautious guess.
+        limit = max_operations * (minor_size / len(core)) ** growth
         if minor_operations(operator.compiled, labels, minor_size, limit) > limit:
             return None
     if (order := _orders.get(operator)) is None:
