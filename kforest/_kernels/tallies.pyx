@@ -12,14 +12,14 @@ one edge, whose sums `edge_loops` gives exactly.
 import numpy as np
 
 cimport cython
-from libc.math cimport log1p
+from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .graph cimport CompiledGraph, weight_at
 from .interrupt cimport poll_between
 from .stacks cimport Echoes, next_start, walk
 
-cdef double SMALL_CHANCE = 2e-4  # below it, four terms of the series of log(1 − ρ) are exact
+cdef double LEAST_PRODUCT = 1e-200  # at which its logarithm is taken, well before it underflows
 
 
 def edge_loops(CompiledGraph graph, double q):
@@ -28,30 +28,29 @@ def edge_loops(CompiledGraph graph, double q):
     c = ρ / (1 − ρ) is the mean number of echoes on an edge.
     """
     rates, degrees = np.asarray(graph.diagonal), np.asarray(graph.degrees)
-    result = np.zeros((2, graph.n_nodes))
+    result = np.zeros((graph.n_nodes, 2))
     cdef double[::1] moving = rates / (q + rates) / np.where(degrees > 0, degrees, 1)
     cdef double[:, ::1] sums = result
     cdef int32_t x, y
     cdef int64_t entry
-    cdef double weight, chance, mean, total = 0
+    cdef double weight, chance, mean, own, squares, product = 1, total = 0
     with nogil:
         for x in range(graph.n_nodes):
+            own, squares = sums[x, 0], sums[x, 1]
             for entry in range(graph.offsets[x + 1] - 1, graph.offsets[x] - 1, -1):
                 if (y := graph.neighbours[entry]) < x:
                     break
                 weight = weight_at(graph, entry)
                 chance = (weight * moving[x]) * (weight * moving[y])
-                mean = chance / (1 - chance)
-                if chance < SMALL_CHANCE:
-                    total += chance * (1 + chance * (0.5 + chance * (1 / 3.0 + chance / 4)))
-                else:
-                    total += log1p(mean)
-                sums[0, x] += mean
-                sums[0, y] += mean
-                sums[1, x] += mean * mean
-                sums[1, y] += mean * mean
+                mean, product = chance / (1 - chance), product * (1 - chance)
+                if product < LEAST_PRODUCT:
+                    total, product = total - log(product), 1
+                own, squares = own + mean, squares + mean * mean
+                sums[y, 0] += mean
+                sums[y, 1] += mean * mean
+            sums[x, 0], sums[x, 1] = own, squares
             poll_between(graph.offsets[x], graph.offsets[x + 1])
-    return total, result
+    return total - log(product), result.T
 
 
 def tally_returns(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t max_popped):

@@ -10,7 +10,7 @@ from kforest._kernels.tallies import edge_loops
 from kforest._support.typing import FloatArray
 from kforest.graph import Operator
 
-EDGES_PER_NODE = 2  # summing this many takes about as long as a forest does for one node
+EDGES_PER_NODE = 1  # of each forest. Summing that many adds about a sixth to its time
 
 
 class Known(NamedTuple):
@@ -28,7 +28,7 @@ class EdgeLoops:
     q: float
 
     def known(self, n_forests: int) -> Known:
-        """Nothing, until the forests have cost as much as the sums do. No sample has a say."""
+        """Nothing, until the forests have cost far more than the sums do. No sample has a say."""
         pays = n_forests * self.operator.n_nodes * EDGES_PER_NODE >= self.operator.n_edges
         return self._sums if pays else Known()
 

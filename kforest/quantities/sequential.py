@@ -203,17 +203,11 @@ class _Search:
     ) -> Callable[[], Totals]:
         operator, q, tally, *_ = self.problem
         steps = min(self.cost(popped), max(self.n_nodes + popped, BATCH_STEPS / BATCH_OF_READINGS))
-        held = 1 + math.ceil(
-            READING_BYTES * self.problem.reading_steps / FOREST_BYTES / self.n_nodes
-        )
-        sample, graph = (
-            partial(_totals, tally=tally, q=q, cap=cap),
-            self.problem.core or operator.compiled,
-        )
-        rng = self.rngs[half]
-        return start_sampling(
-            sample, graph, rng, self.run, count, steps, MAX_BATCH, ahead, held=held
-        )
+        n_bytes = READING_BYTES * self.problem.reading_steps
+        held = 1 + math.ceil(n_bytes / FOREST_BYTES / self.n_nodes)
+        sample, graph = partial(_totals, tally=tally, q=q, cap=cap), self.problem.core
+        arguments = self.rngs[half], self.run, count, steps, MAX_BATCH, ahead
+        return start_sampling(sample, graph or operator.compiled, *arguments, held=held)
 
 
 def _totals(graph: CompiledGraph | Core, keys: Keys, tally: Tally, q: float, cap: int) -> Totals:
