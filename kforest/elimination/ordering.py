@@ -1,6 +1,7 @@
 """An order of elimination with little fill, or the quick finding that there is none."""
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,13 +15,17 @@ from kforest.graph import Operator
 # The minor that is tried first has this many times the nodes of the largest affordable clique. An
 # expander's ends in a clique of over half its nodes, which is then well past the limit.
 MINOR_CLIQUES, MAX_MINOR = 3, 1 << 14
-# The work grows with a minor's size by the power 3/2 on a plane and by 3 on an expander. That power
-# falls by up to this much on the way to the core, where a few hubs hold most of the work.
-LEAST_POWER, SLOWING = 0.5, 1.25
+# The work grows with a minor's size by the power 3/2 on a plane and by 3 on an expander. On the way
+# to the core that power may fall by this much, to this least one, if a few hubs hold most work.
+SLOWING, LEAST_GROWTH = 1.25, 0.5
 HUB_DEGREE = 3  # times √n. Such nodes go last unasked: they make minimum degree quadratic
 
+_orders: WeakKeyDictionary[Operator, NodeArray] = WeakKeyDictionary()  # so each is paid for once
 
-def analyse(operator: Operator, max_operations: float, max_core: float) -> Fronts | None:
+
+def analyse(
+    operator: Operator, max_operations: float, max_core: float, growth: float = LEAST_GROWTH
+) -> Fronts | None:
     """The symbolic factorisation, or None if Σ (column count)² would pass `max_operations`.
 
     Trees and chains are eliminated first. The core that is left is ordered only if it has at most
@@ -35,18 +40,24 @@ def analyse(operator: Operator, max_operations: float, max_core: float) -> Front
     if degrees[core].sum() - 2 * np.count_nonzero(degrees == 2) > max_core:
         return None
     minor_size = int(min(MINOR_CLIQUES * math.cbrt(3 * max_operations), MAX_MINOR, len(core)))
-    if minor_size**3 > 3 * max_operations and _fills_in(
-        operator, core, degrees, minor_size, max_operations
-    ):
+    is_doubtful = minor_size**3 > 3 * max_operations
+    if is_doubtful and _fills_in(operator, core, degrees, minor_size, max_operations, growth):
         return None
-    chains = np.flatnonzero((degrees >= 0) & (degrees <= 2))
-    order = np.r_[trees, chains, core[_minimum_degree(operator, core)]].astype(np.int32)
+    if (order := _orders.get(operator)) is None:
+        chains = np.flatnonzero((degrees >= 0) & (degrees <= 2))
+        order = np.r_[trees, chains, core[_minimum_degree(operator, core)]].astype(np.int32)
+        _orders[operator] = order
     tree = elimination_tree(operator.compiled, order, max_operations)
     return tree and Fronts(operator.compiled, *tree)
 
 
 def _fills_in(
-    operator: Operator, core: NodeArray, degrees: NodeArray, size: int, max_operations: float
+    operator: Operator,
+    core: NodeArray,
+    degrees: NodeArray,
+    size: int,
+    max_operations: float,
+    growth: float,
 ) -> bool:
     """Extrapolate to the core from the work of two minors, around the nodes of highest degree."""
     ranking = -degrees[core] - np.random.default_rng(0).random(len(core))
@@ -56,7 +67,7 @@ def _fills_in(
         return minor_operations(operator.compiled, labels, size, limit) + 1
 
     ratio = len(core) / size
-    limit = max_operations / ratio**LEAST_POWER
+    limit = max_operations / ratio**growth
     if (larger := work(size, limit)) > limit:
         return True
     if larger * ratio ** (3 - SLOWING) <= max_operations:
