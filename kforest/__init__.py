@@ -2,7 +2,7 @@
 
 from kforest.analysis import exact_spectrum, validate
 from kforest.estimate.plan import estimate_spectrum
-from kforest.graph import Graph
+from kforest.graph import Graph, Operator
 from kforest.quantities.determinants import log_spanning_trees, logdet
 from kforest.quantities.moments import estimate_moments
 from kforest.quantities.resistances import (
@@ -19,7 +19,7 @@ from kforest.reconstruction.moment_problem import Moments
 from kforest.sampling.coupled import CoupledForest
 from kforest.sampling.forest import Forest, sample_forest
 from kforest.sampling.tree import sample_spanning_tree
-from kforest.sources import as_graph, register_source
+from kforest.sources import as_graph, as_operator, register_source
 from kforest.spectrum import Spectrum, load_spectrum
 
 __version__ = "0.1.0"
@@ -30,8 +30,10 @@ __all__ = [
     "Forest",
     "Graph",
     "Moments",
+    "Operator",
     "Spectrum",
     "as_graph",
+    "as_operator",
     "edge_resistances",
     "estimate_moments",
     "estimate_spectrum",

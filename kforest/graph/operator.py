@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -36,12 +37,14 @@ class Couplings(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Operator:
-    """A = M^(−1/2) (D − W) M^(−1/2), on the active nodes.
+    """A real symmetric matrix, M^(−1/2) (D − W) M^(−1/2) − shift. Make one with `as_operator`.
+
+    The first term is called A. It is semi-definite, and is taken on the active nodes.
 
     Attributes
     ----------
     couplings, degrees
-        W, and its row sums D.
+        W, which may be negative, and the diagonal D: the row sums of ``|W|``, and the `excess`.
     diagonal : ndarray
         A(x, x) = degree / mass, and 0 at a node that is isolated or not active.
     fingerprints : ndarray or None
@@ -53,6 +56,12 @@ class Operator:
         An eigenvalue of A, times this, is one of the user's Laplacian.
     deflated : ndarray
         Eigenvalues that are known, and that A no longer has.
+    excess : ndarray or None
+        Each node's own q times its mass. It is None for a Laplacian, whose W is positive.
+    shift : float
+        In the user's unit. It is 0 if the user's matrix is diagonally dominant.
+    nodes : sequence or None
+        The labels, if they are not 0 to n − 1.
     """
 
     couplings: Couplings
@@ -62,6 +71,9 @@ class Operator:
     active: BoolArray | None = None
     unit: float = 1.0
     deflated: FloatArray = field(default_factory=lambda: np.empty(0))
+    excess: FloatArray | None = None
+    shift: float = 0.0
+    nodes: Sequence[Hashable] | None = None
 
     def restricted(self, active: BoolArray) -> Operator:
         """The operator on these nodes alone. No edge is copied."""
@@ -135,7 +147,7 @@ class Operator:
         # Reading rows by length halves a step's time, unless it undoes a numbering's locality.
         is_scattered = self.n_edges <= CACHED_EDGES or np.median(self.reaches) > NEAR * self.n_nodes
         by_length = is_scattered and self.longest_row * self.n_nodes > UNEVEN * 2 * self.n_edges
-        return SingleGraph(self.compiled, components, self.n_zero, bool(by_length))
+        return SingleGraph(self.compiled, components, int(self._is_whole.sum()), bool(by_length))
 
     @property
     def n_nodes(self) -> int:
@@ -146,6 +158,11 @@ class Operator:
     def size(self) -> int:
         """The number of active nodes, and so of eigenvalues."""
         return self.n_nodes if self.active is None else int(np.count_nonzero(self.active))
+
+    @cached_property
+    def is_signed(self) -> bool:
+        """Whether some coupling is negative, so that the matrix has a positive off-diagonal."""
+        return self.excess is not None and bool(np.min(self.couplings.weights, initial=0) < 0)
 
     @property
     def n_edges(self) -> int:
@@ -196,8 +213,8 @@ class Operator:
 
     @cached_property
     def n_zero(self) -> int:
-        """The zero eigenvalues: one for each component whose nodes are all active."""
-        return int(np.count_nonzero(self._is_whole))
+        """The zero eigenvalues that are known: for a Laplacian, one for each whole component."""
+        return int(np.count_nonzero(self._is_whole)) if self.excess is None else 0
 
     @cached_property
     def _is_whole(self) -> BoolArray:

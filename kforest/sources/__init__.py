@@ -5,10 +5,12 @@ from typing import Any, get_args
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from kforest._support.typing import Laplacian, Symmetrize
-from kforest.graph import Graph
+from kforest.graph import Graph, Operator
 from kforest.graph.canonical import check_symmetrize
+from kforest.graph.symmetric import operator_of
 from kforest.sources import (
     files,
     frames,
@@ -23,7 +25,7 @@ from kforest.sources import (
 )
 from kforest.sources.registry import call_reader, read_source, register_source
 
-__all__ = ["as_graph", "borrow_graph", "register_source"]
+__all__ = ["as_graph", "as_operator", "borrow_graph", "borrow_operator", "register_source"]
 
 
 def as_graph(
@@ -106,6 +108,23 @@ def as_graph(
         loop_factor=graph.loop_factor,
         borrow=True,
     )
+
+
+def as_operator(
+    source: Any,
+    mass: ArrayLike | None = None,
+    weight: str | int | None = "weight",
+    symmetrize: Symmetrize | None = None,
+) -> Operator:
+    """Take a real symmetric matrix as it stands."""
+    matrix = sp.csr_array(source, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    return operator_of(matrix, None if mass is None else np.asarray(mass, float), None)
+
+
+def borrow_operator(source: Any) -> Operator:
+    """What a call analyses: an `Operator` itself, and the Laplacian of anything else."""
+    return source if isinstance(source, Operator) else borrow_graph(source).operator
 
 
 def borrow_graph(source: Any) -> Graph:
