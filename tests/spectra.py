@@ -23,6 +23,12 @@ def mixed_spectrum(scale=1.0, **changes):
     return Spectrum(**fields | changes)
 
 
+def signed_spectrum(shift=-3.0):
+    """`mixed_spectrum`, moved along the axis."""
+    s = mixed_spectrum()
+    return mixed_spectrum(atoms=s.atoms + shift, knots=s.knots + shift, q_min=0, laplacian=None)
+
+
 def noiseless_moments(mean, q=1.0, upper_edge=9.0, n_nodes=1):
     """Moments with no sampling error. By default they describe a law on [0.1, 1]."""
     mean = np.atleast_2d(mean).astype(float)

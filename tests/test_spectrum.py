@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import trapezoid
-from spectra import mixed_spectrum
+from spectra import mixed_spectrum, signed_spectrum
 
 from kforest.spectrum import Spectrum, tally
+from kforest.spectrum.union import union
 
 
 def test_cdf_and_count():
@@ -139,3 +140,45 @@ def test_repr_says_what_it_is():
         "<Spectrum of 12 nodes (combinatorial Laplacian): estimated by 'loops' down to 0.1, "
         "eigenvalues up to about 3.75, 6 known exactly>"
     )
+    assert repr(signed_spectrum()) == (
+        "<Spectrum of 12 nodes (symmetric matrix): estimated by 'loops', "
+        "eigenvalues from about -3 to about 0.75, 6 known exactly>"
+    )
+
+
+@pytest.mark.parametrize("shift", [-8, -2.5, -1, 8])
+def test_moving_a_spectrum_moves_its_answers(shift):
+    s, moved, t = mixed_spectrum(), signed_spectrum(shift), np.arange(-1, 5, 0.25)
+    assert_allclose(moved.cdf(t + shift), s.cdf(t))
+    assert_allclose(moved.cdf_interval(t + shift), s.cdf_interval(t))
+    assert_allclose(moved.count(t + shift, t + shift + 1), s.count(t, t + 1))
+    assert_allclose(moved.heat_trace(2), s.heat_trace(2) * np.exp(-2 * shift))
+    assert moved.distance(s) == pytest.approx(abs(shift))
+    ends = np.array(moved.interval(Spectrum.eigenvalues))
+    assert_allclose(ends - shift, s.interval(Spectrum.eigenvalues), atol=1e-12)
+    both = union([moved, s])
+    assert both.laplacian is None
+    assert_allclose(2 * both.cdf(t + shift), moved.cdf(t + shift) + s.cdf(t + shift))
+    lower, upper = both.cdf_interval(t + shift)
+    assert np.all((lower <= both.cdf(t + shift)) & (both.cdf(t + shift) <= upper))
+
+
+def test_negative_eigenvalues_are_kept_and_merged():
+    s = Spectrum.from_eigenvalues([2, -1 - 2e-16, -1 + 2e-16, -5, 0])
+    assert_allclose(s.eigenvalues(), [-5, -1, -1, 0, 2])
+    assert (s.laplacian, s.cdf(-1), s.count(-1, -1), s.cdf(-1 - 1e-9)) == (None, 0.6, 2, 0.2)
+    assert len(tally(-1 + 5e-11 * np.arange(100))[0]) == 100
+    with pytest.raises(ValueError, match="not negative, but the least is -5"):
+        s.entropy()
+
+
+def test_a_zero_rounded_below_zero_is_kept_and_still_counts_as_zero():
+    s, clean = (Spectrum.from_eigenvalues([zero, 3, 3]) for zero in (-1e-16, 0))
+    assert (s.eigenvalues(0), s.count(0, 0), s.laplacian) == (-1e-16, 1, "combinatorial")
+    assert (s.entropy(), s.density(3)) == pytest.approx((clean.entropy(), clean.density(3)))
+
+
+@pytest.mark.parametrize("values", [np.linspace(-2, 2, 999), [-2], [-1, *[0] * 20, 1]])
+def test_density_with_negative_eigenvalues_holds_them_all(values):
+    t = np.linspace(-3, 3, 200_001)
+    assert trapezoid(Spectrum.from_eigenvalues(values).density(t), t) == pytest.approx(1, abs=0.002)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
-from spectra import mixed_spectrum, path
+from spectra import mixed_spectrum, path, signed_spectrum
 
 import kforest as kf
 from kforest.analysis import plot_forest, plot_moments
@@ -43,6 +43,22 @@ def test_density_holds_all_the_mass_and_names_the_peak(ax):
 @pytest.mark.parametrize("s", [kf.Spectrum.from_eigenvalues([0]), mixed_spectrum(1e-100)])
 def test_log_axes_on_extreme_spectra(ax, s, kind):
     assert s.plot(ax, kind=kind, log=True).get_xscale() == "log"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("kind", ["cdf", "density"])
+@pytest.mark.parametrize(
+    "s", [signed_spectrum(), signed_spectrum(-100), kf.Spectrum.from_eigenvalues([-2])]
+)
+def test_axes_show_negative_eigenvalues(ax, s, kind, log):
+    start, stop = s.plot(ax, kind=kind, log=log).get_xlim()
+    assert start < s.eigenvalues(0) <= s.eigenvalues(-1) < stop
+    assert ax.get_xscale() == ("symlog" if log else "linear")
+    assert log or stop - start < 5
+    if kind == "density":
+        heights, edges, _ = ax.patches[0].get_data()
+        assert heights @ np.diff(edges) == pytest.approx(1, abs=1 / 12)
 
 
 def test_one_curve_and_band_for_each_number_of_moments(ax):

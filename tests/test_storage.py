@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from spectra import mixed_spectrum
+from spectra import mixed_spectrum, signed_spectrum
 
 from kforest._support.atomic import atomic_write
 from kforest.spectrum import Spectrum, load_spectrum
@@ -26,6 +26,8 @@ def assert_same(a, b):
     [
         mixed_spectrum(np.pi, measurements="forests"),
         Spectrum.from_eigenvalues([0, 2], laplacian="normalized"),
+        Spectrum.from_eigenvalues([-3, -1e-200, 2]),
+        signed_spectrum(),
     ],
 )
 def test_everything_round_trips_at_the_path_given(s, tmp_path):
@@ -34,7 +36,9 @@ def test_everything_round_trips_at_the_path_given(s, tmp_path):
     assert os.listdir(tmp_path) == ["result"]
 
 
-def test_version_1_still_loads():
+def test_versions_1_and_2_still_load():
+    second = mixed_spectrum(measurements="forests", laplacian="normalized")
+    assert_same(load_spectrum(VERSION_1.with_name("spectrum-v2.npz")), second)
     assert_same(load_spectrum(VERSION_1), mixed_spectrum())
 
 
@@ -73,7 +77,7 @@ def test_truncated_files_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"kforest_spectrum_version": 3}, "version 3.*upgrade"),
+        ({"kforest_spectrum_version": 4}, "version 4.*upgrade"),
         ({"counts": [0, 3, 2, 6]}, "damaged.*counts must ascend"),
         ({"method": np.array({}, dtype=object)}, "damaged.*allow_pickle"),
     ],

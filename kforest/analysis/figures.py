@@ -60,6 +60,7 @@ def plot_moments(
         ax.plot(q, maxent_cdf(moments, order=order)[ascending], ".-", color=color, label=label)
     if exact is not None:
         draw_exact_cdf(ax, exact, q[0], q[-1], log=log)
+    ax.set_xscale("log" if log else "linear")
     label_cdf_axes(ax, moments.n_nodes, log=log)
     ax.legend(loc="lower right", fontsize="small")
     return ax

@@ -7,6 +7,7 @@ from kforest._support.typing import FloatArray, IntArray
 
 # Eigenvalues this close, relative to their size, differ only by a dense solver's rounding.
 ROUNDING = 1e-10
+RESOLUTION = 1e-13  # below this share of the largest in size, rounding swamps an eigenvalue
 
 
 def tally(
@@ -17,7 +18,7 @@ def tally(
     Parameters
     ----------
     values : array_like
-        Eigenvalues in any order. Negative ones are rounded zeros.
+        Eigenvalues in any order.
     multiplicities : array_like of int, optional
         How often each occurs; once by default.
 
@@ -28,10 +29,10 @@ def tally(
 
     Examples
     --------
-    >>> tally([1.0, 3.0, 1.0 + 2e-16, -1e-17])
-    (array([0., 1., 3.]), array([1, 2, 1]))
+    >>> tally([1.0, 3.0, 1.0 + 2e-16, -2.0])
+    (array([-2.,  1.,  3.]), array([1, 2, 1]))
     """
-    atoms = np.maximum(np.asarray(values, dtype=np.float64).ravel(), 0.0)
+    atoms = np.asarray(values, dtype=np.float64).ravel() + 0.0  # a copy, without -0.0
     if not np.isfinite(atoms).all():
         raise ValueError("eigenvalues must be finite")
     if multiplicities is None:
@@ -44,10 +45,11 @@ def tally(
         atoms, below = atoms[order], np.append(0, times[order].cumsum())
 
     gaps, is_cut = atoms[1:] - atoms[:-1], np.ones(len(below), bool)
-    is_cut[1:-1] = gaps > ROUNDING * atoms[1:]
+    is_cut[1:-1] = gaps > ROUNDING * abs(atoms[1:])
     (cuts,) = is_cut.nonzero()
     # A long chain of close values is a crowded stretch of the spectrum, not one eigenvalue.
-    crowded = atoms[cuts[1:] - 1] > atoms[cuts[:-1]] * (1 + 2 * ROUNDING)
+    least = atoms[cuts[:-1]]
+    crowded = atoms[cuts[1:] - 1] - least > 2 * ROUNDING * abs(least)
     if np.count_nonzero(crowded):
         is_cut[1:-1] |= crowded.repeat(np.diff(cuts))[1:] & (gaps > 0)
         (cuts,) = is_cut.nonzero()

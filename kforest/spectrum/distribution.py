@@ -12,9 +12,12 @@ from numpy.typing import ArrayLike
 
 from kforest._support.options import normal_quantile
 from kforest._support.typing import FloatArray, IntArray, Laplacian
-from kforest.spectrum.atoms import ROUNDING, tally
+from kforest.spectrum.atoms import RESOLUTION, ROUNDING, tally
 
 D = TypeVar("D", bound="Distribution")
+
+LEAST_WINDOW = 0.01  # of the density, relative, where the quartiles are equal and give no width
+LEAST_POSITIVE = 1e-300  # stands for an eigenvalue that is only known not to be 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -29,7 +32,7 @@ class Distribution:
     stderr: FloatArray = field(default_factory=lambda: np.empty(0))
     q_min: float = 0.0
     method: str = "exact"
-    laplacian: Laplacian = "combinatorial"
+    laplacian: Laplacian | None = "combinatorial"
     measurements: str = ""
 
     def __post_init__(self) -> None:
@@ -43,10 +46,19 @@ class Distribution:
 
     @classmethod
     def from_eigenvalues(
-        cls, values: ArrayLike, *, method: str = "exact", laplacian: Laplacian = "combinatorial"
+        cls,
+        values: ArrayLike,
+        *,
+        method: str = "exact",
+        laplacian: Laplacian | None = "combinatorial",
     ) -> Self:
-        """The spectrum whose eigenvalues are exactly `values`, in any order."""
+        """The spectrum whose eigenvalues are exactly `values`, in any order and of any sign.
+
+        If one is negative by more than rounding, they are no Laplacian's and `laplacian` is None.
+        """
         atoms, multiplicities = tally(values)
+        if len(atoms) and atoms[0] < -RESOLUTION * atoms[-1]:
+            laplacian = None
         return cls(atoms=atoms, multiplicities=multiplicities, method=method, laplacian=laplacian)
 
     @property
@@ -71,7 +83,7 @@ class Distribution:
         return (known + below) / self.n_nodes, (known + above) / self.n_nodes
 
     def count(self, a: ArrayLike, b: ArrayLike) -> FloatArray:
-        """The number of eigenvalues with a ≤ λ ≤ b; ``count(0, 0)`` is the number of components."""
+        """The number of eigenvalues with a ≤ λ ≤ b. A graph has ``count(0, 0)`` components."""
         a, b = _numbers(a, "a"), _numbers(b, "b")
         if np.any(a > b):
             raise ValueError("count(a, b) needs a <= b")
@@ -83,11 +95,17 @@ class Distribution:
 
         This is (F(t e^h) - F(t e^-h)) / (2 h t), where the window h follows the Freedman-Diaconis
         rule for log λ. So a repeated eigenvalue is a narrow peak, and the density integrates to
-        the fraction of eigenvalues that are not zero.
+        the fraction of eigenvalues that are not zero. If some are negative, it is
+        (F(t + h) - F(t - h)) / 2h instead, with that rule for λ, and integrates to 1.
         """
         t = _numbers(t)
+        if self._has_negatives:
+            n = self.n_nodes
+            least, low, high, most = self.eigenvalues([0, n // 4, 3 * n // 4, -1])
+            window = (high - low) / np.cbrt(n) or LEAST_WINDOW * (most - least or -least)
+            return np.asarray((self.cdf(t + window) - self.cdf(t - window)) / (2 * window))[()]
         n_zero = int(self.count(0, 0))
-        window = 0.01
+        window = LEAST_WINDOW
         if n_positive := self.n_nodes - n_zero:
             low, high = self.eigenvalues([n_zero + n_positive // 4, n_zero + 3 * n_positive // 4])
             window = np.log(high / low) / np.cbrt(n_positive) or window
@@ -138,6 +156,11 @@ class Distribution:
 
     def entropy(self) -> float:
         """The von Neumann entropy -Σ_j p_j log p_j, with p_j = λ_j / Σλ; 0 without edges."""
+        if self._has_negatives:
+            raise ValueError(
+                "the entropy needs eigenvalues that are not negative, "
+                f"but the least is {self.eigenvalues(0):.4g}"
+            )
         points, weights = self._quadrature
         p = points / (weights @ points or 1)
         return float(weights[p > 0] @ (p[p > 0] * -np.log(p[p > 0])))
@@ -158,15 +181,31 @@ class Distribution:
         return float(np.where(swing > mean, crossing, mean) @ np.diff(t))
 
     def __repr__(self) -> str:
-        head = f"Spectrum of {self.n_nodes:,} nodes ({self.laplacian} Laplacian)"
-        top = f"{self.eigenvalues(-1):.4g}"
+        kind = f"{self.laplacian} Laplacian" if self.laplacian else "symmetric matrix"
+        head = f"Spectrum of {self.n_nodes:,} nodes ({kind})"
+        about = "about " if self._n_estimated else ""
+        start = "up" if self.laplacian else f"from {about}{self.eigenvalues(0):.4g}"
+        span = f"eigenvalues {start} to {about}{self.eigenvalues(-1):.4g}"
         if not self._n_estimated:
-            return f"<{head}: exact, eigenvalues up to {top}>"
+            return f"<{head}: exact, {span}>"
         used = f" ({self.measurements})" if self.measurements else ""
+        depth = f" down to {self.q_min:.3g}" if self.q_min else ""
         return (
-            f"<{head}: estimated by {self.method!r}{used} down to {self.q_min:.3g}, "
-            f"eigenvalues up to about {top}, {self._atom_ranks[-1]:,} known exactly>"
+            f"<{head}: estimated by {self.method!r}{used}{depth}, "
+            f"{span}, {self._atom_ranks[-1]:,} known exactly>"
         )
+
+    @cached_property
+    def _has_negatives(self) -> bool:
+        """Beyond a dense solver's rounding of a zero."""
+        least, most = self.eigenvalues([0, -1])
+        return bool(least < -RESOLUTION * most)
+
+    @property
+    def _floor(self) -> float:
+        """No estimated eigenvalue is less. A Laplacian's may lie below its knots, but not at 0."""
+        first = float(self.knots[0]) if len(self.knots) else 0.0
+        return LEAST_POSITIVE if first >= 0 and (self.laplacian or self.q_min) else first
 
     @cached_property
     def _atom_ranks(self) -> IntArray:
@@ -187,7 +226,8 @@ class Distribution:
         return points[weights > 0], weights[weights > 0].astype(np.float64)
 
     def _atoms_up_to(self, t: FloatArray) -> IntArray:
-        return self._atom_ranks[np.searchsorted(self.atoms / (1 + ROUNDING), t, side="right")]
+        lowered = self.atoms - ROUNDING * abs(self.atoms)
+        return self._atom_ranks[np.searchsorted(lowered, t, side="right")]
 
     def _estimated_up_to(self, t: FloatArray) -> FloatArray:
         return np.interp(t, self.knots, self.counts) if self._n_estimated else np.zeros(t.shape)
@@ -199,7 +239,10 @@ class Distribution:
         return np.where(is_knot, np.append(self.counts, 0)[first], self._estimated_up_to(t))
 
     def _count_of_atoms(self, a: ArrayLike, b: ArrayLike) -> IntArray:
-        before = self._atom_ranks[np.searchsorted(self.atoms, np.multiply(a, 1 - ROUNDING))]
+        raised = self.atoms + ROUNDING * abs(self.atoms)
+        if len(raised) and raised[0] < 0 and not self._has_negatives:
+            raised = np.maximum(raised, 0)
+        before = self._atom_ranks[np.searchsorted(raised, np.asarray(a))]
         return np.asarray(self._atoms_up_to(np.asarray(b)) - before)
 
     def _band_at_knots(self, confidence: float) -> tuple[FloatArray, FloatArray]:
@@ -211,10 +254,13 @@ class Distribution:
     def _band_between_knots(
         self, t: FloatArray, confidence: float
     ) -> tuple[FloatArray, FloatArray]:
-        """The count is monotone, and nothing more is known. Zero is always an atom."""
+        """The count is monotone, and nothing more is known."""
         lower, upper = self._band_at_knots(confidence)
-        below = np.append(0, lower)[np.searchsorted(self.knots, t, side="right")]
-        return below, np.append(upper, self._n_estimated)[np.searchsorted(self.knots, t)] * (t > 0)
+        n_passed = np.searchsorted(self.knots, t, side="right")
+        below = np.append(0, lower)[n_passed]
+        above = np.append(upper, self._n_estimated)[np.searchsorted(self.knots, t)]
+        above = np.maximum(above, np.append(0, upper)[n_passed])  # for a knot that stands twice
+        return below, above * (t >= self._floor)
 
     def _quantiles(self, ranks: IntArray) -> FloatArray:
         if not self._n_estimated:
@@ -252,7 +298,7 @@ def replace_unchecked(spectrum: D, **changes: Any) -> D:
 
 
 def checked_fields(
-    *, q_min: float, method: str, laplacian: str, measurements: str = "", **given: ArrayLike
+    *, q_min: float, method: str, laplacian: str | None, measurements: str = "", **given: ArrayLike
 ) -> dict[str, Any]:
     """The fields as plain scalars and read-only copies, or a `ValueError` that says what is off."""
     arrays = {name: np.array(value, dtype=np.float64) for name, value in given.items()}
@@ -263,7 +309,8 @@ def checked_fields(
         shape = (2, length) if name == "bounds" else (length,)
         _require(array.shape == shape, f"{name} must have shape {shape}, not {array.shape}")
         _require(np.isfinite(array).all(), f"{name} must be finite")
-        _require(name == "bounds" or np.all(array >= 0), f"{name} must not be negative")
+        is_signed = name in ("atoms", "knots", "bounds")
+        _require(is_signed or np.all(array >= 0), f"{name} must not be negative")
 
     total = counts[-1].round() if counts.size else 0.0
     rounding = 1e-9 * total
@@ -278,12 +325,14 @@ def checked_fields(
         counts[[0, -1]] = 0, total
     _require(1 <= multiplicities.sum() + total < 2**53, "eigenvalues must number 1 to 2**53")
     _require(0 <= q_min < np.inf, "q_min must be finite and not negative")
-    _require(laplacian in get_args(Laplacian), f"laplacian must be one of {get_args(Laplacian)}")
+    kinds = (*get_args(Laplacian), None)
+    laplacian = str(laplacian) if laplacian else None  # a file holds None as empty text
+    _require(laplacian in kinds, f"laplacian must be one of {kinds}")
 
     arrays["multiplicities"] = multiplicities.astype(np.int64)
     for array in arrays.values():
         array.flags.writeable = False
-    texts = {"method": str(method), "laplacian": str(laplacian), "measurements": str(measurements)}
+    texts = {"method": str(method), "laplacian": laplacian, "measurements": str(measurements)}
     return {**arrays, **texts, "q_min": float(q_min)}
 
 

@@ -18,7 +18,6 @@ from kforest.spectrum.atoms import tally
 from kforest.spectrum.distribution import D
 
 N_SWITCHES = 7  # places, evenly spaced in rank, for a single change of sides
-LEAST_POSITIVE = 1e-300  # stands for an eigenvalue that is only known not to be 0
 
 
 def extreme_spectra(spectrum: D, confidence: float) -> Iterator[D]:
@@ -30,7 +29,7 @@ def extreme_spectra(spectrum: D, confidence: float) -> Iterator[D]:
     lower, upper = np.ceil(lower - 1e-6), np.floor(upper + 1e-6)
     # The eigenvalues of a group of ranks share their interval.
     ends = np.unique(np.r_[0, lower, upper, spectrum.counts[-1]])
-    knots = np.r_[0, spectrum.knots, spectrum.knots[-1]].clip(LEAST_POSITIVE)
+    knots = np.r_[-np.inf, spectrum.knots, spectrum.knots[-1]].clip(spectrum._floor)
     least, most = (
         knots[np.searchsorted(upper, ends[1:])],
         knots[np.searchsorted(lower, ends[1:]) + 1],

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _N_MARKED = 3
+_LOG_DECADES = 2  # at least, on the longer side of an axis that passes through 0
 _SPECTRUM = "kforest-spectrum"  # marks the curve or histogram that stands for a spectrum
 
 
@@ -37,6 +38,10 @@ def plot_spectrum(
         raise TypeError(f"exact must be a Spectrum, such as exact_spectrum(graph), not {exact!r}")
     ax = axes_or_new(ax)
     start, stop = _span([spectrum] if exact is None else [spectrum, exact], log)
+    if log and start < 0:
+        ax.set_xscale("symlog", linthresh=_linear_stretch(start, stop))
+    else:
+        ax.set_xscale("log" if log else "linear")
     style = {"label": spectrum.method if label is None else label, "color": color}
     if kind == "cdf":
         artist = _draw_cdf(ax, spectrum, _grid(start, stop, log), style)
@@ -50,10 +55,10 @@ def plot_spectrum(
         _mark_atoms(ax, spectrum, edges, heights)
         if exact is not None:
             ax.stairs(_histogram(exact, edges), edges, color="black", linewidth=0.8, label="exact")
-        ax.set(xlabel="eigenvalue", ylabel="density", xscale="log" if log else "linear")
+        ax.set(xlabel="eigenvalue", ylabel="density")
         ax.set_yscale("log" if log and heights.any() else "linear")
         ax.margins(y=0.12)
-    if log and start < spectrum.q_min < stop:
+    if log and 0 < start < spectrum.q_min < stop:
         ax.axvline(spectrum.q_min, color="gray", linestyle=":", label="q_min")
     _legend(ax, artist, "upper right" if kind == "density" else "best" if log else "lower right")
     return ax
@@ -102,21 +107,35 @@ def draw_exact_cdf(ax: Axes, exact: Distribution, start: float, stop: float, *, 
 
 
 def label_cdf_axes(ax: Axes, n_nodes: int, *, log: bool) -> None:
-    """Name and scale the axes of a CDF."""
+    """Name the axes of a CDF, and scale the vertical one."""
     ax.set(xlabel="t", ylabel="fraction of eigenvalues ≤ t")
     if log:
-        ax.set(xscale="log", yscale="log", ylim=(0.7 / n_nodes, 1.3))
+        ax.set(yscale="log", ylim=(0.7 / n_nodes, 1.3))
     else:
         ax.set(ylim=(-0.02, 1.02))
 
 
 def _grid(start: float, stop: float, log: bool, n_points: int = 1500) -> FloatArray:
+    if log and start < 0:
+        unit = _linear_stretch(start, stop)
+        return unit * np.sinh(np.linspace(*np.arcsinh([start / unit, stop / unit]), n_points))
     return np.geomspace(start, stop, n_points) if log else np.linspace(start, stop, n_points)
 
 
+def _linear_stretch(start: float, stop: float) -> float:
+    return float(10 ** (np.floor(np.log10(max(-start, stop))) - _LOG_DECADES))
+
+
 def _span(spectra: list[Distribution], log: bool) -> tuple[float, float]:
-    """A range that shows every eigenvalue; on log axes, every positive one."""
-    stop = max(float(s.eigenvalues(-1)) for s in spectra) or 1.0
+    """A range that shows every eigenvalue; on log axes, all but a semi-definite matrix's zeros."""
+    stop = max(float(s.eigenvalues(-1)) for s in spectra)
+    if any(s._has_negatives or not (log or s.laplacian) for s in spectra):
+        start = min(float(s.eigenvalues(0)) for s in spectra)
+        if log:
+            return 1.2 * start, max(1.2 * stop, stop / 1.2)
+        margin = 0.02 * (stop - start or abs(stop) or 1.0)
+        return start - margin, stop + margin
+    stop = stop or 1.0
     if not log:
         return 0.0, 1.02 * stop
     firsts = [float(s.eigenvalues(min(int(s.count(0, 0)), s.n_nodes - 1))) for s in spectra]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Spectrum(Distribution):
-    """The eigenvalues of a graph's Laplacian, estimated or exact.
+    """The eigenvalues of a graph's Laplacian or of an `Operator`, estimated or exact.
 
     Methods take a number or an array, and return the same shape.
 
@@ -34,13 +34,13 @@ class Spectrum(Distribution):
         The uncertainty of `counts`: the range that the data cannot resolve, of shape
         ``(2, len(knots))``, and the sampling error around it.
     q_min : float
-        How far down the spectrum was resolved; 0 when it is exact.
+        How far down the spectrum was resolved; 0 when it is exact, or has no such limit.
     method : str
         How it was obtained.
     measurements : str
         What the method used, such as ``"exact counts, diagonalisation"``.
-    laplacian : {"combinatorial", "normalized"}
-        The operator whose spectrum this is.
+    laplacian : {"combinatorial", "normalized"} or None
+        The Laplacian whose spectrum this is, or None for any other matrix.
 
     Examples
     --------
@@ -99,7 +99,8 @@ class Spectrum(Distribution):
         kind : {"cdf", "density"}
             The CDF with its 95% band, or a histogram with the most repeated eigenvalues marked.
         log : bool
-            Use logarithmic axes, which show the low end.
+            Use logarithmic axes, which show the low end. If some eigenvalues are negative, the
+            horizontal one is logarithmic on both sides of a linear stretch around 0.
         exact : Spectrum, optional
             A reference to draw on top, such as the result of `exact_spectrum`.
         label : str, optional

@@ -10,13 +10,14 @@ from kforest._support.atomic import atomic_write
 
 T = TypeVar("T")
 
-VERSION = 2
+VERSION = 3
 _ADDED_IN = {"measurements": 2}  # an older file leaves these fields at their defaults
 _VERSION_ENTRY = "kforest_spectrum_version"
 
 
 def write(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
     """Replace `path` by an archive of a spectrum's `fields`."""
+    fields = {name: "" if x is None else x for name, x in fields.items()}  # None would be pickled
     with atomic_write(path) as file:
         np.savez(file, **{_VERSION_ENTRY: VERSION, **fields})
 

@@ -23,6 +23,7 @@ def union(parts: Sequence[Spectrum]) -> Spectrum:
         _sum(estimated) if len(estimated) > 1 else (estimated or parts)[0],
         atoms=atoms,
         multiplicities=multiplicities,
+        laplacian=parts[0].laplacian if all(part.laplacian for part in parts) else None,
         q_min=max(part.q_min for part in parts),
         measurements=sources(part.measurements for part in parts),
     )
