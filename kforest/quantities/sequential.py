@@ -134,9 +134,11 @@ class _Search:
         self.offered = 0.0
 
     def result(self) -> Estimate:
-        run, n, n_wanted = self.run, 1, self.least
+        run, n = self.run, 1
         ratio = self.problem.spread / run.rtol
         needed = max(self.least, ratio * ratio)
+        # Before 1 / rtol forests, the allowance for unseen events would overstate what is needed.
+        n_wanted = run.n_samples or max(self.least, min(needed, 1 / run.rtol))
         first = self.eliminated(needed * self.cost(0)) or self.first_forest()
         if isinstance(first, Estimate):
             return first
