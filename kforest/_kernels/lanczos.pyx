@@ -130,18 +130,20 @@ cdef class _Recurrence:
         self.part_size = (rows + ROWS - 1) // ROWS * ROWS
         n_parts = (n + self.part_size - 1) // self.part_size
         self.products = np.zeros((n_parts, MANY_LANES))
-        self.overlaps = np.zeros((n_parts, matrix.n_components, n_lanes))
+        self.overlaps = np.zeros((n_parts, max(matrix.n_components, 1), n_lanes))
         self.lifts = np.full((matrix.n_components, n_lanes), 1.0 if self.is_scaled else -1.0)
         self.along_null = np.zeros_like(self.lifts, np.float32)
         for lane in range(n_lanes):
             self.shift[lane] = shifts[lane] if self.is_scaled else 0
             self.other_norm[lane], self.at_zero[lane] = INFINITY, 1
-        if self.is_scaled:  # a lift of this size adds a term of norm about 1 to S (A − t) S
+        if self.is_scaled:
             matrix.prepare_radii()
+        if self.is_scaled and matrix.n_components:
+            # A lift of this size adds a term of norm about 1 to S (A − t) S.
             with nogil:
                 self.sweep(SCALE_NULL)
             self.lifts = shifts + 1 / np.maximum(self.along_null, NEGLIGIBLE, dtype=float)
-        self.n_projections = not self.is_scaled
+        self.n_projections = matrix.n_components and not self.is_scaled
         with nogil:
             self.finish(DRAW)
 
@@ -168,7 +170,7 @@ cdef class _Recurrence:
             leak = max(leak, fabs(self.at_zero[lane]))
         # What rounding leaves along a null vector grows as p_k(0). Two projections in a row remove
         # it: the selective orthogonalisation of Parlett and Scott (1979).
-        if leak > MAX_LEAK and not self.is_scaled:
+        if leak > MAX_LEAK and self.matrix.n_components and not self.is_scaled:
             for lane in range(self.n_lanes):
                 self.at_zero[lane], self.older_at_zero[lane] = 1, 0
             self.n_projections = 2
@@ -187,7 +189,9 @@ cdef class _Recurrence:
         return 0
 
     cdef inline bint needs_overlaps(self) noexcept nogil:
-        return self.kind < APPLY if self.is_scaled else self.n_projections and self.kind < PROJECT
+        if self.is_scaled:
+            return self.matrix.n_components and self.kind < APPLY
+        return self.n_projections and self.kind < PROJECT
 
     cdef int sweep(self, Pass kind) except -1 nogil:
         cdef int64_t part, c, lane, n = self.matrix.n_nodes
@@ -268,7 +272,7 @@ cdef inline void _window(
     if Lanes is float1:
         _combine[float16, float16](self, <float16*> sums, NULL, False, first, products)
     elif self.is_scaled:
-        if self.kind == APPLY:
+        if self.kind == APPLY and self.matrix.n_components:
             _add_null(self, sums, True, first, last)
         _combine[Lanes, float1](self, sums, NULL, True, first, products)
     else:
@@ -376,7 +380,9 @@ cdef inline void _combine(
     cdef Lanes shift = (<Lanes*> self.shift)[0], keep = (<Lanes*> self.keep)[0]
     cdef Lanes drop = (<Lanes*> self.drop)[0], scale = shift, product, value
     cdef Pass kind = self.kind
-    cdef PerRow one = mass[0] / mass[0], inverse_mass
+    cdef PerRow sign = mass[0] / mass[0], inverse_mass
+    if self.matrix.graph.common_weight < 0:
+        sign = -sign
     for run in range(<int> (ROWS // RUN * sizeof(float) // sizeof(PerRow))):
         product = shift - shift
         for i in range(run * RUN, (run + 1) * RUN):
@@ -386,7 +392,7 @@ cdef inline void _combine(
                 )
             value = current[i]
             if kind == APPLY:
-                inverse_mass = one / mass[i]
+                inverse_mass = sign / mass[i]
                 value = value * diagonal[i] - sums[i] * inverse_mass
                 if is_scaled:
                     value = (value - shift * current[i]) / scale

@@ -13,7 +13,7 @@ cdef enum:
 cdef class SingleGraph:
     cdef CompiledGraph graph
     cdef readonly int32_t n_nodes
-    cdef readonly int32_t n_components   # that are active
+    cdef readonly int32_t n_components   # that are active, and have a zero eigenvalue
     cdef const int32_t[::1] components   # counted among those; any of them at an inactive node
     cdef float[::1] entries              # beside the neighbours, if the weights are unequal
     cdef float[::1] diagonal             # 0 at an inactive node

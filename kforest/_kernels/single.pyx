@@ -7,7 +7,7 @@ import numpy as np
 from kforest._support.threads import in_parts, part_size
 
 cimport cython
-from libc.math cimport fabsf, sqrt
+from libc.math cimport fabs, fabsf, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
@@ -23,6 +23,7 @@ cdef double RADIUS = 2.5  # the brackets on real networks are narrowest between 
 cdef class SingleGraph:
     """The operator must take each component whole, or not at all.
 
+    Each of `n_components` has a zero eigenvalue. That is 0 unless the operator is a Laplacian.
     With `by_length`, like rows are read together, so that the processor predicts where each ends.
     """
 
@@ -56,7 +57,7 @@ cdef class SingleGraph:
         cdef double total = 0, inverse = 1 / unit
         cdef int64_t x
         with nogil:
-            for x in range(self.n_nodes):
+            for x in range(self.n_nodes if self.n_components else 0):
                 total += degrees[x] * inverse / diagonal[x] if diagonal[x] > 0 else 0
                 if x + 1 == self.n_nodes or self.components[x + 1] != self.components[x]:
                     totals[self.components[x]] += total
@@ -77,12 +78,14 @@ cdef class SingleGraph:
                     self.entries[start * graph.weighted : end * graph.weighted] = 0
                     continue
                 self.diagonal[x] = max(graph.diagonal[x], NEGLIGIBLE)
-                self.mass[x] = 1 if graph.weighted else (end - start) / self.diagonal[x]
-                value = graph.diagonal[x] * totals[self.components[x]] * self.mass[x]
-                self.null[x] = max(sqrt(graph.degrees[x] * inverse / value), NEGLIGIBLE)
+                value = graph.degrees[x] / fabs(graph.common_weight) if not graph.weighted else 0
+                self.mass[x] = 1 if graph.weighted else max(value / self.diagonal[x], NEGLIGIBLE)
+                if self.n_components:
+                    value = graph.diagonal[x] * totals[self.components[x]] * self.mass[x]
+                    self.null[x] = max(sqrt(graph.degrees[x] * inverse / value), NEGLIGIBLE)
                 for entry in range(start, end if graph.weighted else 0):
                     value = graph.weights[entry] * roots[x] * roots[graph.neighbours[entry]]
-                    self.entries[entry] = value if value > NEGLIGIBLE else 0
+                    self.entries[entry] = value if fabs(value) > NEGLIGIBLE else 0
                 poll_between(start, end)
 
     def prepare_radii(self):

@@ -142,12 +142,12 @@ class Operator:
     def single_precision(self) -> SingleGraph:
         """For Lanczos steps on whole components."""
         components = self.components
-        if self.active is not None:
+        if self.active is not None and self.n_zero:
             components = (np.cumsum(self._is_whole, dtype=np.int32) - 1).clip(0)[components]
         # Reading rows by length halves a step's time, unless it undoes a numbering's locality.
         is_scattered = self.n_edges <= CACHED_EDGES or np.median(self.reaches) > NEAR * self.n_nodes
         by_length = is_scattered and self.longest_row * self.n_nodes > UNEVEN * 2 * self.n_edges
-        return SingleGraph(self.compiled, components, int(self._is_whole.sum()), bool(by_length))
+        return SingleGraph(self.compiled, components, self.n_zero, bool(by_length))
 
     @property
     def n_nodes(self) -> int:
