@@ -10,8 +10,9 @@ cimport cython
 from libc.math cimport M_LN2, NAN, fabs, log
 from libc.stdint cimport int32_t, int64_t
 
-from .frontal cimport PANEL, assemble, eliminate
+from .frontal cimport PANEL, assemble, eliminate, pivot_at
 from .fronts cimport Front, Fronts, row_start
+from .graph cimport CompiledGraph
 from .interrupt cimport POLL_INTERVAL, poll
 from .intrinsics cimport bits_of, cache_aligned, double8, from_bits, vectorised
 
@@ -23,14 +24,19 @@ cpdef enum:
 cdef double MAX_GROWTH = 1e9
 
 
-def inertia(Fronts fronts, const double[::1] shifts):
+def inertia(Fronts fronts, const double[::1] shifts, ground=None):
     """Return, in two rows, the number of eigenvalues below each shift and log |det| there.
 
     Both are NaN where the pivots grew too much. The determinant is up to a constant factor.
+    `ground` holds the row sums of D − W, unless they are 0.
     """
     cdef _Factorisation state = _Factorisation()
     cdef char[::1] memory = np.empty((fronts.n_work + 1) * sizeof(double8), np.int8)
     state.symbolic, state.work = fronts, <double8*> cache_aligned(&memory[0])
+    cdef CompiledGraph graph = fronts.arguments[0]
+    state.ground = np.empty(0)
+    if ground is not None:
+        state.ground = ground[fronts.arguments[1]] / np.max(graph.degrees)
     result = np.empty((2, shifts.shape[0]))
     cdef double[:, ::1] found = result
     cdef int64_t i, block
@@ -56,6 +62,7 @@ def inertia(Fronts fronts, const double[::1] shifts):
 @cython.final
 cdef class _Factorisation:
     cdef Fronts symbolic
+    cdef const double[::1] ground  # in the order of elimination, or empty
     cdef double8* work
     cdef double8 shifts, ones
     cdef int32_t current, size  # the front under way, and its nodes left; 0 before it is assembled
@@ -78,6 +85,8 @@ cdef vectorised _advance(_Factorisation self) noexcept nogil:
         if self.size == 0:
             assemble(self.symbolic, front, self.work, &self.symbolic.masses[0], &scale)
             self.size = front.size
+            for k in range(front.n_kept, front.size if self.ground.shape[0] else 0):
+                rows[row_start(k)] += self.ones * self.ground[pivot_at(front, k)]
         work += row_start(self.size)
         for k in range(eliminate(rows, self.size, front.n_kept, &self.ones, &pivots[0])):
             self.size -= 1

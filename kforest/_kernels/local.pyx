@@ -7,7 +7,7 @@ import numpy as np
 from kforest._kernels.scan import are_equal
 from kforest._support.threads import in_parts, part_size
 
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from .graph cimport CompiledGraph, inverse_mass, weight_at
@@ -60,7 +60,7 @@ def total_mass(CompiledGraph graph):
 
 def heaviest_coupling(CompiledGraph graph):
     """Return the largest w(x, y) / max(m(x), m(y))."""
-    cdef double own, other, heaviest = 0
+    cdef double weight, own, other, heaviest = 0
     cdef int64_t entry
     cdef int32_t x
     with nogil:
@@ -68,9 +68,9 @@ def heaviest_coupling(CompiledGraph graph):
             if graph.diagonal[x] > heaviest:
                 own = inverse_mass(graph, x)
                 for entry in range(graph.offsets[x], graph.offsets[x + 1]):
-                    if weight_at(graph, entry) * own > heaviest:
+                    if (weight := fabs(weight_at(graph, entry))) * own > heaviest:
                         other = inverse_mass(graph, graph.neighbours[entry])
-                        heaviest = max(heaviest, weight_at(graph, entry) * min(own, other))
+                        heaviest = max(heaviest, weight * min(own, other))
             poll_between(graph.offsets[x], graph.offsets[x + 1])
     return heaviest
 

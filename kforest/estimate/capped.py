@@ -47,7 +47,7 @@ def count_under_cap(job: Job, found: Findings, run: costs.PlainRun, n_uncapped: 
     n_pinned = int(np.sum(operator.squared_couplings[hubs] > operator.diagonal[hubs] * cap / 4))
 
     counts = count_by_brackets(replace(job, level=Level(capped)), rule)
-    counts = replace(counts, t=counts.t * capped.unit).up_to(NEAR_CAP * cap)
+    counts = replace(counts, t=counts.t * capped.unit).between(0, NEAR_CAP * cap)
     bias = np.interp(counts.t * (1 + FELT * added_mass), counts.t, counts.estimate)
     error = np.hypot(counts.error, abs(bias - counts.estimate) + n_pinned)
     counts = replace(counts, error=error, band=monotone(counts.band - np.c_[[len(hubs), 0]], n))

@@ -24,6 +24,7 @@ OWN_CACHE, SHARED_CACHE = 3 << 18, 1 << 23  # bytes that one core can count on
 
 LEAST_BUDGET, MODEST_BUDGET = 0.24, 0.85  # waits that nobody notices, and that nobody minds
 STIFF_BUDGET = 0.6  # at least, for a stiff graph that fills in: its spectrum spans many decades
+INDEFINITE_BUDGET = 0.65  # likewise for a matrix that is not dominant: it has two ends to find
 MODEST_NODE = 30e-6  # between the two, a larger graph has more to resolve
 LARGE_NODE = 0.7e-6  # beyond them, time grows with the nodes
 DENSE_DEGREE = 50  # from here the spectrum narrows as 1 / √degree, and so needs less work
@@ -32,14 +33,16 @@ DENSE_DEGREE = 50  # from here the spectrum narrows as 1 / √degree, and so nee
 def budget(operator: Operator, effort: float) -> float:
     wanted = max(min(MODEST_NODE * operator.size, MODEST_BUDGET), LARGE_NODE * operator.size)
     width = min(DENSE_DEGREE * operator.n_nodes / max(2 * operator.n_edges, 1), 1) ** 0.5
-    return float(effort * max(LEAST_BUDGET, width * wanted))
+    least = INDEFINITE_BUDGET if operator.shift else LEAST_BUDGET
+    return float(effort * max(least, width * wanted))
 
 
 TWIN_NODE, TWIN_SHARE = 8 * NS, 0.1  # to look for twins, and the most of the budget to spend on it
 
 
 def worth_finding_twins(operator: Operator, allowed: float) -> bool:
-    return TWIN_NODE * operator.n_nodes <= TWIN_SHARE * allowed
+    is_cheap = TWIN_NODE * operator.n_nodes <= TWIN_SHARE * allowed
+    return is_cheap and operator.fingerprints is not None
 
 
 # ---- Diagonalisation
@@ -119,6 +122,7 @@ SMOOTH_STEPS = 16  # below which more steps are worth more than more probes, for
 GOOD_STEPS = 128  # and likewise for brackets
 SHORTENED = 0.6  # of the steps, at least, remain where that buys one more block of probes
 MAX_STEPS = 256  # beyond which the probes' noise is most of the error
+SPREAD_STEPS = 30  # for each time that the mean distance from the median fits into the range
 CAPPED_STEPS = 1024  # and likewise under a cap, where the bulk lies low in the range
 
 
@@ -250,6 +254,7 @@ PLAIN_SHARE, SCALED_SHARE = 0.9, 0.85  # the rest is for the fit and for set-up
 STIFF_SHARE = 0.25  # of plain steps on a stiff graph, whose bulk spans several levels
 EXTREME_SHARE = 0.03  # for λmax
 CAPPED_SHARE = 0.3  # for the bulk, beside scaled steps
+ENDS_SHARE, ENDS_STEPS = 0.15, 64  # for both ends of a matrix that is not dominant
 UNCAPPED_SHARE = 0.2  # of the plain steps on a graph with hubs, if no scaled steps count those
 LATER_SHARE = 0.15  # of the whole budget, for each later level, whatever was spent before
 SLIGHT_SHARE = 0.01  # up to which a few eigenvalues far above the rest are counted all the same
@@ -260,11 +265,13 @@ LOOPS_ALONE = 1.3  # of the budget, for method="loops"
 
 
 def is_even(operator: Operator) -> bool:
-    return operator.upper_edge <= EVEN * operator.diagonal_quantile(0.5)
+    """A matrix that is not dominant has no low end that matters more than the rest."""
+    return bool(operator.edges) or operator.upper_edge <= EVEN * operator.diagonal_quantile(0.5)
 
 
 def is_stiff(operator: Operator) -> bool:
-    return operator.heaviest_coupling > STIFF * operator.diagonal_quantile(0.5)
+    heavy = STIFF * operator.diagonal_quantile(0.5)
+    return not operator.edges and operator.heaviest_coupling > heavy
 
 
 def prefers_plain(operator: Operator, allowed: float) -> bool:
@@ -290,7 +297,7 @@ def affords_scaled(operator: Operator, budget: float) -> bool:
 
 def loop_share(operator: Operator, effort: float) -> float:
     """Where there are hubs, forests soon reach what their smooth functions can resolve."""
-    share = share_by_size(operator, LOOP_SHARES)
+    share = share_by_size(operator, LOOP_SHARES) * (operator.excess is None)
     return share if is_even(operator) else share / max(precision(effort), 1) ** 2
 
 
@@ -312,7 +319,15 @@ def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun
     return uncapped, plain_run(operator, allowed, 0, CAPPED_STEPS * finer, MAX_STEPS)
 
 
+def first_run(operator: Operator, budget: float, effort: float) -> PlainRun:
+    """For the ends of a matrix that is not dominant. Many probes tell their multiplicities."""
+    least = EXTREME_STEPS[0] * min(precision(effort), 1)
+    return plain_run(operator, ENDS_SHARE * budget, least, ENDS_STEPS, ENDS_STEPS)
+
+
 def affords_forests(operator: Operator, budget: float) -> bool:
+    if operator.excess is not None:
+        return False
     work = LEAST_FORESTS * STEP * forest(operator, TYPICAL_POPPED * operator.size)
     return work <= share_by_size(operator, LOOP_SHARES) * budget
 

@@ -81,7 +81,8 @@ def _around_suspects(job: Job, most: int) -> FloatArray:
 def _count(job: Job, fronts: Fronts, shifts: FloatArray) -> tuple[FloatArray, FloatArray]:
     block = costs.exact_block(fronts)
     size = LANES * max(int(costs.EXACT_TASK / block), 1)
-    tasks = [partial(inertia, shifts=shifts[i : i + size]) for i in range(0, len(shifts), size)]
+    count = partial(inertia, ground=job.operator.row_sums)
+    tasks = [partial(count, shifts=shifts[i : i + size]) for i in range(0, len(shifts), size)]
     steps = block * len(shifts) / LANES / costs.STEP
     held = costs.as_forests(costs.front_bytes(fronts), fronts.n_nodes)
     results = job.workers.run(fronts, tasks, len(tasks), steps, forests_held=held)

@@ -9,9 +9,13 @@ from kforest.elimination.condensation import Level
 from kforest.estimate import costs
 from kforest.estimate.gauss import GaussRule
 from kforest.graph import Operator
+from kforest.graph.operator import LEAST_DIAGONAL
 from kforest.reconstruction.counting import Counts, Ends
 from kforest.reconstruction.measurement import Measurement
 from kforest.sampling.parallel import Workers
+
+LEAST_EIGENVALUE = 1e5 * LEAST_DIAGONAL  # scaling may have raised smaller ones
+CLEARANCE = 0.01  # relative, below Gershgorin's bound, which an eigenvalue may attain
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,15 @@ class Job:
     budget: float = 0
     low: float = 0
     high: float = 1
+
+    def on(self, operator: Operator) -> "Job":
+        """This job for all the positive eigenvalues of an operator in the user's unit."""
+        operator = operator.scaled()
+        low, high = max(operator.lower_edge, LEAST_EIGENVALUE), operator.upper_edge
+        if operator.excess is not None:
+            low *= 1 - CLEARANCE
+        q_min = self.q_min and self.q_min / operator.unit
+        return replace(self, level=Level(operator), q_min=q_min, low=low, high=high)
 
     @property
     def operator(self) -> Operator:
@@ -94,7 +107,7 @@ def _translated(counts: Counts, level: Level) -> tuple[Counts, FloatArray]:
     limit = level.threshold / level.scale / costs.LEAST_SEPARATION
     if not level.is_original and level.operator.upper_edge <= counts.t[-1] < limit:
         counts = counts.flat_to(limit)  # none of its eigenvalues is left, so the original has a gap
-    counts = counts.up_to(limit)
+    counts = counts.between(0, limit)
     t, errors = level.original(counts.t)
     source = counts.source + ("" if level.is_original else ", condensation")
     return replace(counts, t=t, q_min=counts.q_min * level.scale, source=source), errors

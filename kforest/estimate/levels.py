@@ -22,9 +22,9 @@ from kforest.reconstruction.counting import Counts
 MEASUREMENTS = (by_elimination, by_plain_steps, by_scaled_steps)
 
 
-def by_any_means(job: Job) -> Findings:
+def by_any_means(job: Job, found: Findings) -> None:
     """Go down the levels until the low end is resolved. Forests see to whatever is left."""
-    found, here, to_condense = Findings(job.n_positive), job, job.budget
+    here, to_condense = job, job.budget
     while True:
         found.spent = found.bottom = 0
         any(measure(here, found) for measure in MEASUREMENTS)
@@ -43,7 +43,6 @@ def by_any_means(job: Job) -> Findings:
         here = replace(coarser, budget=left)
     if found.needs_model:
         found.parts.append(_modelled(job, found, is_condensed=here is not job))
-    return found
 
 
 def _modelled(job: Job, found: Findings, *, is_condensed: bool) -> Counts:
@@ -60,9 +59,8 @@ def _modelled(job: Job, found: Findings, *, is_condensed: bool) -> Counts:
     return fit_model(replace(job, budget=share * job.budget), measurements)
 
 
-def by_forests(job: Job) -> Findings:
+def by_forests(job: Job, found: Findings) -> None:
     """Where stiff nodes keep q high, condense them away and sample again."""
-    found = Findings(job.n_positive)
     here: Job | None = replace(job, budget=costs.LOOPS_ALONE * job.budget)
     while here is not None:
         counts = fit_model(here)
@@ -70,12 +68,13 @@ def by_forests(job: Job) -> Findings:
         if job.q_min or np.interp(counts.q_min, counts.t, counts.estimate) < costs.MAX_UNRESOLVED:
             break
         here = _condensed(here, costs.LOOP_OVERLAP * counts.q_min)
-    return found
 
 
 def _condensed(job: Job, high: float) -> Job | None:
     """The job of a level that stands for this one below `high`, if one can be had that helps."""
     level, operator, high = job.level, job.operator, high * job.level.scale
+    if operator.excess is not None:  # cliques can be sampled only in a Laplacian
+        return None
     threshold = min(costs.SEPARATION * high, level.stiffness / costs.LEAST_DESCENT)
     max_entries = costs.condensed_entries(operator, threshold / level.scale, job.budget)
     if not max_entries or threshold < costs.LEAST_SEPARATION * high:

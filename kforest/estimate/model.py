@@ -27,13 +27,15 @@ TRACE_SLACK, TOP_SLACK = np.array([1e-7, 1e-5, 1e-4]), 0.05
 def fit_model(job: Job, others: Sequence[Measurement] = ()) -> Counts:
     """Spend the budget on forests, and fit them together with the `others`."""
     operator = job.operator
-    own = measure_traces(operator), *measure_loops(job)
+    own = measure_traces(operator), *(measure_loops(job) if job.budget else ())
     measurements = [*(each.without_zeros(operator.n_zero) for each in own), *others]
     lowest = min(measurements, key=lambda measurement: measurement.q_min)
     spread, edge = operator.degree_spread, operator.upper_edge
-    prior = make_prior(local_densities(operator), spread, lowest.q_min, edge, lowest.n_unresolved)
+    q_min = min(lowest.q_min, operator.mean_eigenvalue)
+    prior = make_prior(local_densities(operator), spread, q_min, edge, lowest.n_unresolved)
     fineness = costs.fineness(job.operator, job.effort)
-    return fit_counts(measurements, prior, job.n_positive, own[1].q_min, "forests", fineness)
+    source = "forests" if job.budget else "Lanczos steps"
+    return fit_counts(measurements, prior, job.n_positive, min(m.q_min for m in own), source, fineness)
 
 
 def fit_even(job: Job, rule: GaussRule) -> Counts:

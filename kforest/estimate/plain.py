@@ -11,6 +11,7 @@ from kforest.estimate.gauss import CONVERGED
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.runs import gauss_rule
 from kforest.estimate.subspace import count_below_gap
+from kforest.reconstruction.counting import Counts
 
 
 def by_plain_steps(job: Job, found: Findings) -> bool:
@@ -28,8 +29,18 @@ def by_plain_steps(job: Job, found: Findings) -> bool:
             share -= costs.loop_share(operator, job.effort)
         else:
             good = costs.SMOOTH_STEPS
+    if found.parts and job.level.is_original:
+        most = good = _steps_wanted(job, found.parts[0])
     count_everywhere(job, found, costs.plain_run(operator, share * job.budget, least, most, good))
     return True
+
+
+def _steps_wanted(job: Job, first: Counts) -> float:
+    """More, the more of the eigenvalues a `first` run has found crowded into part of the range."""
+    shares = np.maximum.accumulate(first.estimate) / job.n_positive
+    spread = np.trapezoid(np.minimum(shares, 1 - shares), first.t)  # about the median
+    wanted = costs.SPREAD_STEPS * (job.high - job.low) / max(spread, np.finfo(float).tiny)
+    return float(min(wanted, costs.CAPPED_STEPS) * costs.precision(job.effort))
 
 
 def _is_alone(job: Job) -> bool:

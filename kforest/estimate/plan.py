@@ -12,11 +12,11 @@ from kforest._support.typing import BoolArray, FloatArray, Method, Seed
 from kforest.elimination.condensation import Level
 from kforest.estimate import costs
 from kforest.estimate.dense import diagonalise
+from kforest.estimate.ends import located
 from kforest.estimate.inertia import RESOLUTION, by_elimination
-from kforest.estimate.job import Findings, Job
+from kforest.estimate.job import LEAST_EIGENVALUE, Findings, Job
 from kforest.estimate.levels import by_any_means, by_forests
 from kforest.graph import Operator
-from kforest.graph.operator import LEAST_DIAGONAL
 from kforest.quantities.moments import sample_moments
 from kforest.reconstruction.counting import Counts, combine, linear_band, sources, whole
 from kforest.reconstruction.pointwise import counts_from_moments
@@ -32,7 +32,6 @@ MAX_EFFORT = 10_000
 # need of a low q, so those up to this size are sampled apart from the rest.
 SMALL_COMPONENT = 64
 
-LEAST_EIGENVALUE = 1e5 * LEAST_DIAGONAL  # scaling may have raised smaller ones
 DENSE_DIGITS = 1e5  # times what a dense solver cannot resolve; from there it has seven digits
 
 # The talk's settings: the moments, the values of q, and the mean eigenvalue over the least q.
@@ -92,9 +91,14 @@ def estimate_spectrum(
         raise ValueError(f"effort must be at most {MAX_EFFORT:,}, not {effort:g}")
     q_min = None if q_min is None else positive("q_min", q_min)
     with Workers(n_jobs, progress) as workers:
-        prepared = borrow_graph(graph)
+        prepared = graph if isinstance(graph, Operator) else borrow_graph(graph)
+        operator, laplacian = (
+            (prepared, None)
+            if isinstance(prepared, Operator)
+            else (prepared.operator, str(prepared.laplacian))
+        )
         # A bad seed is refused now. Fresh entropy is slow to fetch, so it waits until it is needed.
-        operator, seed = prepared.operator, None if rng is None else np.random.default_rng(rng)
+        seed = None if rng is None else np.random.default_rng(rng)
 
         def job() -> Job:
             return Job(Level(operator), effort, q_min, np.random.default_rng(seed), workers)
@@ -103,7 +107,7 @@ def estimate_spectrum(
             spectrum = _from_roots(job())
         else:
             spectrum = _by_components(operator, effort, method, job)
-    return replace_unchecked(spectrum, method=str(method), laplacian=str(prepared.laplacian))
+    return replace_unchecked(spectrum, method=str(method), laplacian=laplacian)
 
 
 def _by_components(
@@ -125,14 +129,18 @@ def _by_components(
 @one_blas_thread()
 def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     part = job.operator.of_components(chosen)
-    budget = costs.budget(part, job.effort)
-    operator = part.without_twins() if costs.worth_finding_twins(part, budget) else part
-    known = np.append(np.zeros(np.count_nonzero(chosen)), operator.deflated)
+    job = replace(job, budget=costs.budget(part, job.effort))
+    operator = part.without_twins() if costs.worth_finding_twins(part, job.budget) else part
+    known = np.append(np.zeros(part.n_zero), operator.deflated - operator.shift)
     known_by = "twins" if len(operator.deflated) else ""
     if not operator.n_edges:
         return replace(Spectrum.from_eigenvalues(known), measurements=known_by)
-    job = _scaled(job, operator, budget)
-    found = by_any_means(job) if method == "auto" else by_forests(job)
+    if operator.excess is None:
+        job = job.on(operator)
+        found = Findings(job.n_positive)
+    else:
+        job, found = located(job, operator)
+    (by_any_means if method == "auto" else by_forests)(job, found)
     return _assembled(job, found, known, known_by)
 
 
@@ -142,7 +150,7 @@ def _with_low_end(dense: Spectrum, job: Job, chosen: BoolArray) -> Spectrum:
     high, values = DENSE_DIGITS * dense.q_min, np.repeat(dense.atoms, dense.multiplicities)
     known = values[(values == 0) | (values > high)]
     part = job.operator.of_components(chosen)
-    job = _scaled(job, part, costs.budget(part, max(job.effort, 1)))
+    job = replace(job.on(part), budget=costs.budget(part, max(job.effort, 1)))
     job = replace(job, high=max(high / job.operator.unit, 2 * job.low))
     found = Findings(dense.n_nodes - len(known))
     if not by_elimination(job, found):
@@ -150,22 +158,16 @@ def _with_low_end(dense: Spectrum, job: Job, chosen: BoolArray) -> Spectrum:
     return _assembled(job, found, known, dense.measurements)
 
 
-def _scaled(job: Job, operator: Operator, budget: float) -> Job:
-    operator = operator.scaled()
-    low, high = max(operator.lower_edge, LEAST_EIGENVALUE), operator.upper_edge
-    q_min = job.q_min and job.q_min / operator.unit
-    return replace(job, level=Level(operator), q_min=q_min, budget=budget, low=low, high=high)
-
-
 def _assembled(job: Job, found: Findings, known: FloatArray, known_by: str) -> Spectrum:
     unit, source = job.operator.unit, sources([*(part.source for part in found.parts), known_by])
-    known = np.append(known, found.repeated.clip(0, job.high) * unit)
+    shift = job.operator.shift
+    known = np.append(known, found.repeated.clip(0, job.high) * unit - shift)
     if found.n <= 0:
         return replace(Spectrum.from_eigenvalues(known), measurements=source)
     low, high = job.low * (job.low > LEAST_EIGENVALUE), job.high * (1 + RESOLUTION)
     counts = whole(combine(found.parts, found.n, low, high, found.ends))
     q_min = min(max(counts.q_min, counts.t[counts.band[0, 1] == 0].max()), job.q_min or 1)
-    t = counts.t.clip(0, job.high) * unit
+    t, q_min = counts.t.clip(0, job.high) * unit - shift, q_min * (not job.operator.edges)
     return _spectrum(known, replace(counts, t=t, q_min=q_min * unit, source=source))
 
 

@@ -60,6 +60,8 @@ class Operator:
         Each node's own q times its mass. It is None for a Laplacian, whose W is positive.
     shift : float
         In the user's unit. It is 0 if the user's matrix is diagonally dominant.
+    edges : (float, float) or None
+        Bounds on the eigenvalues of A, if it is not dominant, and some `excess` is negative.
     nodes : sequence or None
         The labels, if they are not 0 to n − 1.
     """
@@ -74,6 +76,7 @@ class Operator:
     excess: FloatArray | None = None
     shift: float = 0.0
     nodes: Sequence[Hashable] | None = None
+    edges: tuple[float, float] | None = None
 
     def restricted(self, active: BoolArray) -> Operator:
         """The operator on these nodes alone. No edge is copied."""
@@ -92,7 +95,22 @@ class Operator:
         diagonal = part.diagonal / unit
         if diagonal.min() < LEAST_DIAGONAL:
             diagonal = np.maximum(diagonal, LEAST_DIAGONAL * (part.diagonal > 0))
-        return part.with_diagonal(diagonal, unit=unit * self.unit)
+        edges = self.edges and (self.edges[0] / unit, self.edges[1] / unit)
+        return part.with_diagonal(diagonal, unit=unit * self.unit, edges=edges)
+
+    def shifted(self, change: float) -> Operator:
+        """The same matrix, with `change` added to A and to the shift. No unit has been set."""
+        assert self.excess is not None
+        added, is_active = change * self.masses, self.diagonal > 0
+        other = replace(
+            self,
+            degrees=self.degrees + added,
+            diagonal=self.diagonal + change * is_active,
+            excess=self.excess + added,
+            shift=self.shift + change,
+        )
+        vars(other).update(_labelling=self._labelling)
+        return other
 
     def without_twins(self) -> Operator:
         """The quotient by the classes of twins, which have the same weights to every other node.
@@ -158,6 +176,13 @@ class Operator:
     def size(self) -> int:
         """The number of active nodes, and so of eigenvalues."""
         return self.n_nodes if self.active is None else int(np.count_nonzero(self.active))
+
+    @cached_property
+    def row_sums(self) -> FloatArray | None:
+        """Those of D − W, or None for a Laplacian."""
+        if self.excess is None or not self.is_signed:
+            return self.excess
+        return np.asarray(self.excess - 2 * self.adjacency.minimum(0).sum(axis=1))
 
     @cached_property
     def is_signed(self) -> bool:
@@ -230,11 +255,19 @@ class Operator:
     @cached_property
     def upper_edge(self) -> float:
         """Gershgorin's bound on the eigenvalues."""
-        return 2 * float(self.diagonal.max())
+        return self.edges[1] if self.edges else 2 * float(self.diagonal.max())
 
     @cached_property
     def lower_edge(self) -> float:
-        """A bound on the positive eigenvalues: a path has under n edges, none below the least."""
+        """A bound on the positive eigenvalues: a path has under n edges, none below the least.
+
+        For any other matrix than a Laplacian, it is Gershgorin's bound on all of them.
+        """
+        if self.edges:
+            return self.edges[0]
+        if self.excess is not None:
+            is_active = self.diagonal > 0
+            return float(np.min((self.excess * self.diagonal)[is_active] / self.degrees[is_active]))
         with np.errstate(over="ignore"):
             resistance = self.size / np.min(self.couplings.weights)
             return float(1 / (resistance * total_mass(self.compiled)))

@@ -59,8 +59,8 @@ class Counts:
         lower = padded[:, 0, np.searchsorted(self.t, t, side="right")]
         return np.stack([lower, padded[:, 1, np.searchsorted(self.t, t) + 1]], axis=1)
 
-    def up_to(self, high: float) -> Counts:
-        kept = self.t <= high
+    def between(self, low: float, high: float) -> Counts:
+        kept = (low <= self.t) & (self.t <= high)
         t, estimate, error = self.t[kept], self.estimate[kept], self.error[kept]
         return replace(self, t=t, estimate=estimate, error=error, band=self.band[..., kept])
 

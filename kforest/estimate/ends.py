@@ -1,0 +1,54 @@
+"""Where the spectrum of a matrix lies, if it is no Laplacian, and an origin just below that.
+
+Gershgorin's interval can be many times too wide, as for the adjacency matrix of a graph with hubs.
+Single precision would then blur the spectrum, and exact counts would be spent outside it.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from kforest.elimination.condensation import Level
+from kforest.estimate import costs
+from kforest.estimate.brackets import count_by_brackets
+from kforest.estimate.job import Findings, Job
+from kforest.estimate.runs import gauss_rule
+from kforest.graph import Operator
+
+# A dominant matrix may be singular. This share of its norm lifts a zero clear of rounding.
+LIFT = 1e-10
+MISSED = 1e-6  # the chance that an eigenvalue lies beyond the margin
+LEAST_MARGIN = 0.02  # of the spectrum's width; counts are refined in log t, and would crowd below it
+
+
+def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
+    """Return the job of an operator that is positive definite, and what is known of it so far."""
+    found, lift = Findings(operator.size), _rounded_up(LIFT * operator.upper_edge)
+    if not operator.shift:
+        return job.on(operator if operator.lower_edge > lift else operator.shifted(lift)), found
+
+    first = job.on(operator.shifted(lift))
+    run = costs.first_run(first.operator, job.budget, job.effort)
+    rule = gauss_rule(first, first.operator, run)
+    unit, counts = first.operator.unit, count_by_brackets(first, rule)
+    least, largest = unit * rule.nodes[[0, -1]] - first.operator.shift
+    # The bound of Kuczyński and Woźniakowski (1992), for one probe.
+    share = (math.log(math.sqrt(math.e * operator.size) / MISSED) / (2 * run.n_steps - 1)) ** 2
+    margin = max(share, LEAST_MARGIN) * (largest - least) + 4 * unit * rule.rounding
+    low = max(least - margin, -first.operator.shift)
+    high = min(largest + margin, unit * first.high - first.operator.shift)
+
+    shift = _rounded_up(-low + LEAST_MARGIN * (high - low), high - low)
+    narrow = replace(operator.shifted(shift - operator.shift), edges=(low + shift, high + shift))
+    job = replace(job.on(narrow), budget=job.budget - run.cost)
+    t = (unit * counts.t - first.operator.shift + shift) / job.operator.unit
+    inside = replace(counts, t=t, q_min=np.inf).between(job.low, job.high)
+    found.add(inside, Level(job.operator))
+    return job, found
+
+
+def _rounded_up(value: float, scale: float | None = None) -> float:
+    """To a hundredth of `scale` or less, in a power of ten, so that short values stay short."""
+    digit = 10.0 ** (math.floor(math.log10(scale or value)) - 2)
+    return math.ceil(value / digit) * digit
