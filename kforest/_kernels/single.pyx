@@ -42,11 +42,11 @@ cdef class SingleGraph:
             order = sizes.astype(np.uint8).reshape(-1, ROWS).argsort(kind="stable")
             self.order = order.astype(np.uint8).ravel()
         unit = np.max(graph.degrees)  # keeps the sums of masses in range
-        roots = np.zeros(n * graph.weighted)  # M^(−1/2)
+        roots = np.zeros(n * graph.weighted)
         if graph.weighted:
             np.divide(graph.diagonal, graph.degrees, roots, where=np.greater(graph.diagonal, 0))
             np.sqrt(roots, roots)
-        task = partial(self.round, unit, self.total_masses(unit), roots)
+        task = partial(self.round, 1 / np.sqrt(unit) / np.sqrt(self.total_masses(unit)), roots)
         in_parts(task, n, part_size(n, n_entries))
 
     def total_masses(self, double unit):
@@ -63,11 +63,10 @@ cdef class SingleGraph:
                     total = 0
         return totals
 
-    def round(
-        self, double unit, const double[::1] totals, const double[::1] roots, int first, int last
-    ):
+    def round(self, const double[::1] scales, const double[::1] roots, int first, int last):
+        """`scales` are the components' total masses, and `roots` the nodes', to the power −1/2."""
         cdef CompiledGraph graph = self.graph
-        cdef double value, inverse = 1 / unit
+        cdef double value, root_weight = sqrt(graph.common_weight)
         cdef int64_t x, entry, start, end
         with nogil:
             for x in range(first, last):
@@ -78,8 +77,9 @@ cdef class SingleGraph:
                     continue
                 self.diagonal[x] = max(graph.diagonal[x], NEGLIGIBLE)
                 self.mass[x] = 1 if graph.weighted else (end - start) / self.diagonal[x]
-                value = graph.diagonal[x] * totals[self.components[x]] * self.mass[x]
-                self.null[x] = max(sqrt(graph.degrees[x] * inverse / value), NEGLIGIBLE)
+                # With equal weights the vectors carry the masses, so the null vector is constant.
+                value = 1 / roots[x] if graph.weighted else root_weight
+                self.null[x] = max(value * scales[self.components[x]], NEGLIGIBLE)
                 for entry in range(start, end if graph.weighted else 0):
                     value = graph.weights[entry] * roots[x] * roots[graph.neighbours[entry]]
                     self.entries[entry] = value if value > NEGLIGIBLE else 0

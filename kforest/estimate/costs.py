@@ -111,7 +111,7 @@ MAX_WIDE_NODES = 2**19  # on more, the many lanes would treble the memory of the
 NEARLY_FREE = 1.3  # more lanes are always taken if they slow a step by less than this
 
 FINE_BUDGET, LEAST_FINENESS = 0.2, 0.25  # see `fineness`
-MIN_STEPS = 5  # fewer tell little more than the mean and the variance
+MIN_STEPS = 8, 5  # fewer miss the tails of a spectrum; and of the narrow one of a dense graph
 EXTREME_STEPS = 16, 56  # at least and at most, for λmax, which hubs set far apart from the rest
 FITTED_STEPS = 48  # up to here a model reads a run's moments better than its brackets do
 LEVEL_STEPS = 80  # on a condensed level, whatever is left: fewer would not reach the next
@@ -180,9 +180,10 @@ def plain_run(
         is_worth = wider < NEARLY_FREE * step or allowed >= wider * min(most, wanted)
         if is_worth and (width == FEW_LANES or operator.n_nodes <= MAX_WIDE_NODES):
             n_lanes, step = width, wider
+    is_dense = 2 * operator.n_edges > DENSE_DEGREE * operator.n_nodes
     # The m that solves m step + m² BRACKETS = allowed.
     affordable = 2 * allowed / (step + np.sqrt(step**2 + 4 * BRACKETS * allowed)) - START_STEPS
-    n_steps = int(max(min(max(affordable, least), most, operator.size), MIN_STEPS))
+    n_steps = int(max(min(max(affordable, least), most, operator.size), MIN_STEPS[is_dense]))
     allowed -= BRACKETS * n_steps**2
 
     def block(n_steps: int) -> float:
@@ -264,7 +265,8 @@ def is_even(operator: Operator) -> bool:
 
 
 def is_stiff(operator: Operator) -> bool:
-    return operator.heaviest_coupling > STIFF * operator.diagonal_quantile(0.5)
+    heavy = STIFF * operator.diagonal_quantile(0.5)
+    return not is_even(operator) and operator.heaviest_coupling > heavy
 
 
 def prefers_plain(operator: Operator, allowed: float) -> bool:

@@ -76,14 +76,14 @@ def by_forests(job: Job) -> Findings:
 def _condensed(job: Job, high: float) -> Job | None:
     """The job of a level that stands for this one below `high`, if one can be had that helps."""
     level, operator, high = job.level, job.operator, high * job.level.scale
-    threshold = min(costs.SEPARATION * high, level.stiffness / costs.LEAST_DESCENT)
-    max_entries = costs.condensed_entries(operator, threshold / level.scale, job.budget)
-    if not max_entries or threshold < costs.LEAST_SEPARATION * high:
-        return None
     # Only the very lowest eigenvalues of an even graph gain, which is not worth a lot of memory.
     n_bytes = costs.CONDENSED_BYTES * 2 * operator.n_edges
     is_optional = level.is_original and not costs.is_stiff(operator)
     if not has_memory(n_bytes) or (is_optional and n_bytes > costs.max_bytes(job.effort)):
+        return None
+    threshold = min(costs.SEPARATION * high, level.stiffness / costs.LEAST_DESCENT)
+    max_entries = costs.condensed_entries(operator, threshold / level.scale, job.budget)
+    if not max_entries or threshold < costs.LEAST_SEPARATION * high:
         return None
     small = min(costs.SMALL_LEVEL, operator.size // 4)
     coarser = condense(level, threshold, max_entries, small, job.rng)

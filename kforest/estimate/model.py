@@ -41,7 +41,7 @@ def fit_even(job: Job, rule: GaussRule) -> Counts:
     cells, n_zero = cells_of(rule, job.n_positive, job.low), job.operator.n_zero
     moments = moments_on(rule, cells, job.n_positive, *cells.knots[[0, -1]])
     loops = list(measure_loops(job)) if job.budget and cells.reach_zero else []
-    own = measure_traces(job.operator), *loops
+    own = measure_traces(job.operator, squared=bool(loops)), *loops
     measurements = [moments, *(each.without_zeros(n_zero) for each in own)]
     return fit_smooth(measurements, cells, job.n_positive, "forests" if loops else "Lanczos steps")
 
@@ -54,10 +54,11 @@ def local_densities(operator: Operator) -> Peaks:
     return Peaks(means, variances, weights)
 
 
-def measure_traces(operator: Operator) -> Measurement:
-    """n, tr A and tr A², which the entries give exactly."""
-    powers = np.arange(3)
-    square = operator.diagonal @ operator.diagonal + operator.squared_couplings.sum()
-    values = np.array([operator.size, operator.diagonal.sum(), square])
-    errors = values * TRACE_SLACK + TOP_SLACK * powers * operator.upper_edge**powers
+def measure_traces(operator: Operator, *, squared: bool = True) -> Measurement:
+    """n, tr A and tr A², which the entries give exactly. The last costs as much as a step."""
+    diagonal = operator.diagonal
+    square = [diagonal @ diagonal + operator.squared_couplings.sum()] if squared else []
+    values = np.array([operator.size, diagonal.sum(), *square])
+    powers = np.arange(len(values))
+    errors = values * TRACE_SLACK[powers] + TOP_SLACK * powers * operator.upper_edge**powers
     return Measurement(lambda x: x ** powers[:, None], values, np.diag(errors**2))

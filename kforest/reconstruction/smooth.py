@@ -77,25 +77,39 @@ def fit_smooth(measurements: Sequence[Measurement], cells: Cells, n: int, source
     designs, values = zip(*(each.whitened(knots) for each in measurements), strict=True)
     posterior = Posterior(np.vstack(designs) * start, np.hstack(values))
 
-    distance, size = abs(angles[:, None] - angles) / TREND_LENGTH, np.sin(angles)
-    trend = TREND**2 * (1 + distance + distance**2 / 3) * np.exp(-distance)
-    trend += TREND**2 / 4 + POWER**2 * np.outer(logs, logs) + NUGGET * np.eye(len(logs))
-    detail = np.outer(size, size) * np.exp(-distance * TREND_LENGTH / DETAIL_LENGTH)
-    bends = matern(logs / BEND_LENGTH)
-    kernels = [trend + a**2 * detail + b**2 * bends for a, b in ROUGHNESS]
-
+    kernels = _kernels(angles, logs)
     noisy = kernels[0] + GUESS_VARIANCE * np.eye(len(logs))
     posterior.g = kernels[0] @ np.linalg.solve(noisy, np.log(guess / start))
     posterior.maximise(kernels[0])
     scores = [posterior.negative_log_evidence(kernel) for kernel in kernels]
-    best = int(np.argmin(scores + DECISIVE * np.sign(ROUGHNESS)[:, 1]))
+    best = int(np.argmin(scores + DECISIVE * np.append(np.sign(ROUGHNESS)[:, 1], 0)))
+    deviation = ROUGHNESS[best % len(ROUGHNESS)][0]
     q_min, kernel = min(each.q_min for each in measurements), kernels[best]
     if q_min < np.inf:  # forests see the first few eigenvalues, which follow no law
         size = IRREGULAR / (1 + np.cumsum(start * np.exp(posterior.g)))
         kernel = kernel + np.outer(size, size) * matern(logs / IRREGULAR_LENGTH)
     if kernel is not kernels[0]:
         posterior.maximise(kernel)
-    counts = fitted_counts(posterior, knots, start, ROUGHNESS[best][0], np.empty(0), q_min, source)
+    counts = fitted_counts(posterior, knots, start, deviation, np.empty(0), q_min, source)
     # The band allows for a rough spectrum, but the estimate is weighed as the evidence has it.
     variance = np.append(0, posterior.running_variance(kernel, start * np.exp(posterior.g)))
     return replace(counts, error=np.interp(counts.t, knots, np.sqrt(variance) / FITTED_TOO))
+
+
+def _kernels(angles: FloatArray, logs: FloatArray) -> list[FloatArray]:
+    """One for each ROUGHNESS, and last that of a closed surface.
+
+    On such a surface Weyl's law has no boundary term, so the density is a smooth function of λ: it
+    has the exponent 0, and is even in θ.
+    """
+
+    def trend(distance: FloatArray) -> FloatArray:
+        d = abs(distance) / TREND_LENGTH
+        return np.asarray(TREND**2 * (1 + d + d**2 / 3) * np.exp(-d))  # Matérn's, of order 5/2
+
+    apart, fading = angles[:, None] - angles, np.outer(np.sin(angles), np.sin(angles))
+    level = TREND**2 / 4 + NUGGET * np.eye(len(logs))
+    detail, bends = fading * np.exp(-abs(apart) / DETAIL_LENGTH), matern(logs / BEND_LENGTH)
+    power_law = level + trend(apart) + POWER**2 * np.outer(logs, logs)
+    closed = level + (trend(apart) + trend(angles[:, None] + angles)) / 2 + fading * detail
+    return [*(power_law + a**2 * detail + b**2 * bends for a, b in ROUGHNESS), closed]
