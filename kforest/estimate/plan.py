@@ -188,12 +188,15 @@ def _from_roots(job: Job) -> Spectrum:
 
 def _spectrum(known: FloatArray, counts: Counts) -> Spectrum:
     bounds, stderr = linear_band(counts.band)
-    return replace(
-        Spectrum.from_eigenvalues(known),
+    atoms, multiplicities = tally(known)
+    return Spectrum(
+        atoms=atoms,
+        multiplicities=multiplicities,
         knots=counts.t,
         counts=counts.estimate,
         bounds=bounds,
         stderr=stderr,
         q_min=counts.q_min,
+        laplacian="combinatorial" if counts.t[0] >= 0 and counts.q_min else None,
         measurements=counts.source,
     )
