@@ -7,7 +7,7 @@ import numpy as np
 from kforest._support.threads import in_parts, part_size
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .interrupt cimport poll_between
@@ -18,12 +18,13 @@ cdef enum:
     BLOCK = 1024  # rows or values, between two looks at whether to go on
 
 
-def scan(const int64_t[::1] offsets, const int32_t[::1] neighbours, weights):
+def scan(const int64_t[::1] offsets, const int32_t[::1] neighbours, weights, bint any_sign=False):
     """Return each node's degree and fingerprint, or None unless the arrays are a clean graph.
 
     Clean means all that `graph.pxd` states. `weights` is an array as long as `neighbours`, or one
     number for all edges. A fingerprint holds a node's first neighbour in its high half, and in its
     low half the sum of `second_hash` over the neighbours plus a hash of each weight.
+    With `any_sign`, weights may be negative, and a degree is the sum of their absolute values.
 
     Symmetry is Freivalds' test: with two hashes a and b of the nodes, and each weight hashed too,
     aᵀWb equals bᵀWa. An asymmetric matrix passes with a chance of the order of 2⁻⁵⁰.
@@ -34,10 +35,37 @@ def scan(const int64_t[::1] offsets, const int32_t[::1] neighbours, weights):
     state.weighted = isinstance(weights, np.ndarray)
     state.weights = weights if state.weighted else np.empty(0)
     state.common_weight = 1 if state.weighted else weights
-    state.clean = offsets[0] == 0 and offsets[n] == len(neighbours) and state.common_weight > 0
+    state.floor = -INFINITY if any_sign else 0
+    state.clean = offsets[0] == 0 and offsets[n] == len(neighbours)
+    state.clean &= state.common_weight > state.floor
     state.degrees, state.fingerprints = sums = np.empty(n), np.empty(n, np.uint64)
     asymmetry = sum(in_parts(state.run, n, part_size(n, neighbours.shape[0])))
     return sums if state.clean and asymmetry % 2**64 == 0 else None
+
+
+def split_diagonal(const int64_t[::1] offsets, const int32_t[::1] columns, const double[::1] data):
+    """Return a CSR matrix's negated off-diagonal, without zeros, and its diagonal.
+
+    The result is None if the offsets are malformed. The columns are left for `scan` to judge.
+    """
+    cdef int64_t x, entry, kept = 0, n = offsets.shape[0] - 1, size = data.shape[0]
+    result = np.zeros(n + 1, np.int64), np.empty(size, np.int32), np.empty(size), np.zeros(n)
+    cdef int64_t[::1] ends = result[0]
+    cdef int32_t[::1] neighbours = result[1]
+    cdef double[::1] weights = result[2], diagonal = result[3]
+    if offsets[0] != 0 or offsets[n] != size or np.less(offsets[1:], offsets[:n]).any():
+        return None
+    with nogil:
+        for x in range(n):
+            for entry in range(offsets[x], offsets[x + 1]):
+                if columns[entry] == x:
+                    diagonal[x] += data[entry]
+                elif data[entry] != 0:
+                    neighbours[kept], weights[kept] = columns[entry], -data[entry]
+                    kept += 1
+            ends[x + 1] = kept
+            poll_between(offsets[x], offsets[x + 1])
+    return result[0], result[1][:kept], result[2][:kept], result[3]
 
 
 def are_equal(const double[::1] values):
@@ -68,7 +96,7 @@ cdef class _Scan:
     cdef const int64_t[::1] offsets
     cdef const int32_t[::1] neighbours
     cdef const double[::1] weights
-    cdef double common_weight
+    cdef double common_weight, floor  # every weight must exceed `floor`
     cdef bint weighted, clean  # any thread may clear `clean`, and none sets it
     cdef double[::1] degrees
     cdef uint64_t[::1] fingerprints
@@ -93,7 +121,7 @@ cdef vectorised _scan_rows(
     cdef uint64_t stamp, sum_a, sum_b, total, asymmetry = 0
     cdef int32_t x, y, n = <int32_t> self.degrees.shape[0]
     cdef int faults = 0
-    cdef double degree
+    cdef double degree, floor = self.floor
     for x in range(first_row, last_row):
         first, last = self.offsets[x], self.offsets[x + 1]
         if not 0 <= first <= last <= self.neighbours.shape[0]:
@@ -108,14 +136,14 @@ cdef vectorised _scan_rows(
             y, stamp = self.neighbours[entry], 1
             faults |= y == x
             if self.weighted:
-                faults |= not self.weights[entry] > 0
-                degree += self.weights[entry]
+                faults |= not self.weights[entry] > floor
+                degree += fabs(self.weights[entry])
                 stamp = scramble(bits_of(self.weights[entry])) | 1
                 total += second_hash(y) + stamp
             sum_a += first_hash(y) * stamp
             sum_b += second_hash(y) * stamp
         if not self.weighted:
-            degree, total = (last - first) * self.common_weight, sum_b
+            degree, total = (last - first) * fabs(self.common_weight), sum_b
         faults |= not 2 * degree < INFINITY  # which eigenvalues may reach
         asymmetry += first_hash(x) * sum_b - second_hash(x) * sum_a
         self.degrees[x] = degree

@@ -16,6 +16,7 @@ Entries: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # rows, co
 
 MAX_NODES = 2**31 - 1
 _BYTES_PER_NODE = 64  # offsets, degrees, components and their temporaries
+_CANCELLATION = 8  # roundings, which the few terms of an assembled entry may add up to
 
 
 def canonical_adjacency(matrix: Any, nodes: Labels, symmetrize: Symmetrize | None) -> sp.csr_array:
@@ -44,6 +45,18 @@ def canonical_adjacency(matrix: Any, nodes: Labels, symmetrize: Symmetrize | Non
     return weights
 
 
+def canonical_matrix(matrix: Any, nodes: Labels, symmetrize: Symmetrize | None) -> sp.csr_array:
+    """As `canonical_adjacency`, but the signs and the diagonal stay as they are."""
+    rows, columns, values = matrix_entries(matrix)
+    with np.errstate(over="ignore", invalid="ignore"):
+        entries = assemble(rows, columns, values.astype(np.float64), matrix.shape[0])
+        arcs = entries.tocoo(copy=False)
+        check_weights(arcs.row, arcs.col, arcs.data, nodes, signed=True)
+        entries = _symmetric(entries, nodes, symmetrize, _precision(values.dtype), signed=True)
+        _check_degrees(abs(entries), nodes)
+    return entries
+
+
 def assemble(
     rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any], n: int
 ) -> sp.csr_array:
@@ -62,7 +75,7 @@ def matrix_entries(matrix: Any) -> Entries:
     """
     shape = matrix.shape
     if len(shape) != 2 or shape[0] != shape[1]:
-        raise ValueError(f"an adjacency matrix is square, but this one has shape {shape}")
+        raise ValueError(f"the matrix must be square, but this one has shape {shape}")
     check_size(shape[0])
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"weights must be real numbers, but the matrix has dtype {matrix.dtype}")
@@ -91,27 +104,54 @@ def check_symmetrize(symmetrize: object) -> None:
 
 
 def check_weights(
-    tails: NDArray[Any], heads: NDArray[Any], weights: FloatArray, nodes: Labels
+    tails: NDArray[Any],
+    heads: NDArray[Any],
+    weights: FloatArray,
+    nodes: Labels,
+    *,
+    signed: bool = False,
 ) -> None:
-    """Refuse a negative, NaN or infinite weight, naming its edge."""
-    if weights.size and not (weights.min() >= 0 and weights.max() < np.inf):
+    """Refuse a weight that is NaN, infinite, or negative unless `signed`, naming its edge."""
+    if signed and not (valid := np.isfinite(weights)).all():
+        i = np.argmin(valid)
+        raise ValueError(
+            f"the entry {edge_name(tails[i], heads[i], nodes)} is {weights[i]}: "
+            "a matrix must be finite"
+        )
+    if not signed and weights.size and not (weights.min() >= 0 and weights.max() < np.inf):
         i = np.argmin((weights >= 0) & (weights < np.inf))
         raise ValueError(
             f"the edge {edge_name(tails[i], heads[i], nodes)} has weight {weights[i]}: "
-            "a weight cannot be negative, NaN or infinite"
+            f"a weight cannot be negative, NaN or infinite{signed_advice(weights[i])}"
         )
 
 
-def unequal_pair(weights: sp.csr_array, precision: float = 2.0**-52) -> tuple[int, int] | None:
+def signed_advice(weight: float) -> str:
+    return " (as_operator takes a signed matrix as it stands)" if -np.inf < weight < 0 else ""
+
+
+def unequal_pair(
+    weights: sp.csr_array, precision: float = 2.0**-52, *, signed: bool = False
+) -> tuple[int, int] | None:
     """The first (x, y) whose weight exceeds that of (y, x) by more than rounding, if any."""
+    if signed:
+        # Terms that cancel leave a remainder, whose error is in proportion to the rest of its row.
+        sizes = abs(weights - sp.diags_array(weights.diagonal()))
+        gaps = (weights - weights.T - _tolerance(precision) * sizes.maximum(sizes.T)).tocoo()
+        noise = _CANCELLATION * precision * sizes.sum(axis=1)
+        (odd,) = np.nonzero(gaps.data > np.minimum(noise[gaps.row], noise[gaps.col]))
+        return (int(gaps.row[odd[0]]), int(gaps.col[odd[0]])) if len(odd) else None
     excess = (weights * (1 - _tolerance(precision)) > weights.T).tocoo()
     return (int(excess.row[0]), int(excess.col[0])) if excess.nnz else None
 
 
-def asymmetry_message(weights: sp.csr_array, x: int, y: int, nodes: Labels) -> str:
+def asymmetry_message(
+    weights: sp.csr_array, x: int, y: int, nodes: Labels, *, signed: bool = False
+) -> str:
     """Say that x and y disagree about their weight, and what to do about it."""
+    fault = "the matrix is not symmetric" if signed else "the graph is directed or asymmetric"
     return (
-        f"the graph is directed or asymmetric: {edge_name(x, y, nodes)} has weight "
+        f"{fault}: {edge_name(x, y, nodes)} has weight "
         f"{weights[x, y]} but {edge_name(y, x, nodes)} has {weights[y, x]}. "
         "Choose symmetrize='sum', 'mean' or 'max' to combine the two directions"
     )
@@ -119,10 +159,10 @@ def asymmetry_message(weights: sp.csr_array, x: int, y: int, nodes: Labels) -> s
 
 def edge_name(x: int, y: int, nodes: Labels) -> str:
     """An edge as its owner knows it."""
-    return f"({_node_name(x, nodes)}, {_node_name(y, nodes)})"
+    return f"({node_name(x, nodes)}, {node_name(y, nodes)})"
 
 
-def _node_name(x: int, nodes: Labels) -> str:
+def node_name(x: int, nodes: Labels) -> str:
     label = x if nodes is None else nodes[x]
     return repr(label.item() if isinstance(label, np.generic) else label)
 
@@ -147,7 +187,12 @@ def _is_laplacian(off_diagonal: sp.csr_array, diagonal: NDArray[Any], precision:
 
 
 def _symmetric(
-    weights: sp.csr_array, nodes: Labels, symmetrize: Symmetrize | None, precision: float
+    weights: sp.csr_array,
+    nodes: Labels,
+    symmetrize: Symmetrize | None,
+    precision: float,
+    *,
+    signed: bool = False,
 ) -> sp.csr_array:
     reverse = weights.T.tocsr()
     if symmetrize == "sum":
@@ -156,8 +201,8 @@ def _symmetric(
         return sp.csr_array(weights.maximum(reverse))
     if not (weights - reverse).nnz:
         return weights
-    if symmetrize is None and (pair := unequal_pair(weights, precision)):
-        raise ValueError(asymmetry_message(weights, *pair, nodes))
+    if symmetrize is None and (pair := unequal_pair(weights, precision, signed=signed)):
+        raise ValueError(asymmetry_message(weights, *pair, nodes, signed=signed))
     return sp.csr_array(weights / 2 + reverse / 2)
 
 
@@ -165,7 +210,7 @@ def _check_degrees(weights: sp.csr_array, nodes: Labels) -> None:
     # Eigenvalues reach twice the largest degree.
     finite = np.isfinite(2 * weights.sum(axis=1))
     if not finite.all():
-        node = _node_name(int(np.argmin(finite)), nodes)
+        node = node_name(int(np.argmin(finite)), nodes)
         raise ValueError(f"the degree of node {node} overflows float64: scale the weights down")
 
 

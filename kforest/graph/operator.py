@@ -1,10 +1,10 @@
-"""The matrix whose spectrum is analysed, whichever kind of Laplacian it stands for."""
+"""The matrix whose spectrum is analysed, a Laplacian or any other that is symmetric."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -35,48 +35,71 @@ class Couplings(NamedTuple):
     weights: FloatArray | float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Operator:
-    """A real symmetric matrix, M^(−1/2) (D − W) M^(−1/2) − shift. Make one with `as_operator`.
+    """A real symmetric matrix, validated and immutable. Make one with `as_operator`.
 
-    The first term is called A. It is semi-definite, and is taken on the active nodes.
+    Every function of a spectrum, a trace or a determinant takes one in place of a graph.
 
     Attributes
     ----------
-    couplings, degrees
-        W, which may be negative, and the diagonal D: the row sums of ``|W|``, and the `excess`.
-    diagonal : ndarray
-        A(x, x) = degree / mass, and 0 at a node that is isolated or not active.
-    fingerprints : ndarray or None
-        Hashes of the rows of W, from `_kernels.scan`. Only then are the rows known to be sorted.
-    active : ndarray or None
-        The nodes that take part, or None for all. The others have an infinite q of their own:
-        they are roots of every forest, and A is the principal submatrix without them.
-    unit : float
-        An eigenvalue of A, times this, is one of the user's Laplacian.
-    deflated : ndarray
-        Eigenvalues that are known, and that A no longer has.
-    excess : ndarray or None
-        Each node's own q times its mass. It is None for a Laplacian, whose W is positive.
-    shift : float
-        In the user's unit. It is 0 if the user's matrix is diagonally dominant.
-    edges : (float, float) or None
-        Bounds on the eigenvalues of A, if it is not dominant, and some `excess` is negative.
-    nodes : sequence or None
-        The labels, if they are not 0 to n − 1.
+    n_nodes : int
+        The number of rows.
+    nodes : sequence
+        Their labels, in the order of every array that kforest returns.
+    matrix : scipy.sparse.csr_array
+        A new copy of the matrix, with the masses applied.
+
+    Examples
+    --------
+    >>> import kforest as kf
+    >>> kf.as_operator([[2, -1], [-1, 2]])
+    <Operator: 2 nodes, 1 coupled pairs, diagonally dominant>
     """
 
+    # The matrix is A − shift, where A = M^(−1/2) (D − W) M^(−1/2) is semi-definite.
+    # W, which may be negative, and the diagonal D: the row sums of |W|, and the `excess`.
     couplings: Couplings
     degrees: FloatArray
+    # A(x, x) = degree / mass, and 0 at a node that is isolated or not active.
     diagonal: FloatArray
+    # Hashes of the rows of W, from `_kernels.scan`. Only then are the rows known to be sorted.
     fingerprints: NDArray[np.uint64] | None = None
+    # The nodes that take part, or None for all. The others have an infinite q of their own:
+    # they are roots of every forest, and A is the principal submatrix without them.
     active: BoolArray | None = None
+    # An eigenvalue of A, times this, is one of the user's Laplacian.
     unit: float = 1.0
+    # Eigenvalues that are known, and that A no longer has.
     deflated: FloatArray = field(default_factory=lambda: np.empty(0))
+    # Each node's own q times its mass. It is None for a Laplacian, whose W is positive.
     excess: FloatArray | None = None
+    # In the user's unit. It is 0 if the user's matrix is diagonally dominant.
     shift: float = 0.0
-    nodes: Sequence[Hashable] | None = None
+    # The user's own, over the masses, of which a shift would round digits away. Set with `excess`.
+    given_diagonal: FloatArray | None = None
+    nodes: Sequence[Hashable] = ()
+    # Bounds on the eigenvalues of A, if it is not dominant, and some `excess` is negative.
     edges: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        if not len(self.nodes):
+            vars(self).update(nodes=range(self.n_nodes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Operator, tuple(getattr(self, each.name) for each in fields(self))
+
+    def __repr__(self) -> str:
+        kind = "not diagonally dominant" if self.shift else "diagonally dominant"
+        kind = "a Laplacian" if self.excess is None else kind
+        return f"<Operator: {self.n_nodes:,} nodes, {self.n_edges:,} coupled pairs, {kind}>"
+
+    @property
+    def matrix(self) -> sp.csr_array:
+        """A new copy of the matrix that the operator stands for, with the masses applied."""
+        scale = sp.diags_array(self.masses**-0.5)
+        own = self.diagonal if self.given_diagonal is None else self.given_diagonal
+        return sp.csr_array(sp.diags_array(own) - scale @ self.adjacency @ scale)
 
     def restricted(self, active: BoolArray) -> Operator:
         """The operator on these nodes alone. No edge is copied."""

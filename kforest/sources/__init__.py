@@ -1,4 +1,4 @@
-"""The one door through which anything becomes a Graph."""
+"""The doors through which anything becomes a Graph or an Operator."""
 
 from collections.abc import Sequence
 from typing import Any, get_args
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from kforest._support.typing import Laplacian, Symmetrize
 from kforest.graph import Graph, Operator
 from kforest.graph.canonical import check_symmetrize
-from kforest.graph.symmetric import operator_of
+from kforest.graph.symmetric import checked_masses, operator_of, symmetric
 from kforest.sources import (
     files,
     frames,
@@ -23,6 +23,7 @@ from kforest.sources import (
     rustworkx,
     torch,
 )
+from kforest.sources.reading import Reading, as_matrix
 from kforest.sources.registry import call_reader, read_source, register_source
 
 __all__ = ["as_graph", "as_operator", "borrow_graph", "borrow_operator", "register_source"]
@@ -84,20 +85,15 @@ def as_graph(
     >>> kf.as_graph([(1, 1), (1, 2), (2, 2)], bipartite=True).nodes
     (('left', 1), ('left', 2), ('right', 1), ('right', 2))
     """
-    check_symmetrize(symmetrize)
+    if isinstance(source, Operator):
+        raise TypeError(
+            "this needs a graph, with weights that are positive, and an Operator is a matrix: "
+            "pass the graph itself, without as_operator"
+        )
     if laplacian is not None and laplacian not in get_args(Laplacian):
         raise ValueError(f"laplacian must be 'combinatorial' or 'normalized', not {laplacian!r}")
-    if ends is not None and (np.isscalar(ends) or len(ends := tuple(ends)) != 2):
-        raise ValueError(f"ends must be a pair of columns, not {ends!r}")
-    if header not in (None, True, False) or type(header) is int:  # pandas' header=0 means True
-        raise ValueError(f"header must be True, False or None, not {header!r}")
-    for_tables = {"ends": ends, "header": header, "bipartite": bipartite or None}
-    options: dict[str, Any] = {name: x for name, x in for_tables.items() if x is not None}
-    options |= {"weight": weight, "symmetrize": symmetrize}
-    if isinstance(source, Graph):
-        graph = call_reader(_read_graph, source, **options)
-    else:
-        graph = read_source(source, **options)
+    graph = _read(source, weight, symmetrize, ends, header, bipartite, is_matrix=False)
+    assert isinstance(graph, Graph)
     if laplacian is None or laplacian == graph.laplacian:
         return graph
     return Graph(
@@ -112,14 +108,56 @@ def as_graph(
 
 def as_operator(
     source: Any,
-    mass: ArrayLike | None = None,
+    mass: ArrayLike | sp.sparray | sp.spmatrix | None = None,
     weight: str | int | None = "weight",
     symmetrize: Symmetrize | None = None,
+    *,
+    ends: Sequence[str | int] | None = None,
+    header: bool | None = None,
+    bipartite: bool = False,
 ) -> Operator:
-    """Take a real symmetric matrix as it stands."""
-    matrix = sp.csr_array(source, dtype=np.float64, copy=True)
-    matrix.sum_duplicates()
-    return operator_of(matrix, None if mass is None else np.asarray(mass, float), None)
+    """Take a real symmetric matrix A as it stands, with its signs and its diagonal.
+
+    Functions of a spectrum, a trace or a determinant study a graph's Laplacian, but an operator
+    itself. With masses m, it is diag(m)^(−1/2) A diag(m)^(−1/2), whose eigenvalues are those of
+    the generalised problem A v = λ diag(m) v.
+
+    Parameters
+    ----------
+    source : object
+        A square matrix in any format, a nested list, a tensor or a matrix file. Anything else that
+        `as_graph` accepts gives its adjacency matrix, with negative weights and self-loops kept.
+        It is never changed, and may change afterwards.
+    mass : array_like or sparse matrix, optional
+        A positive number for each node, in the order of `Operator.nodes`: a vector, or a diagonal
+        matrix.
+    weight, symmetrize, ends, header, bipartite
+        As in `as_graph`.
+
+    Returns
+    -------
+    Operator
+
+    Raises
+    ------
+    ValueError
+        If the matrix is not symmetric, real and finite, or the masses do not suit it.
+
+    Examples
+    --------
+    >>> import kforest as kf, networkx as nx
+    >>> kf.exact_spectrum(kf.as_operator(nx.cycle_graph(4))).eigenvalues()
+    array([-2.,  0.,  0.,  2.])
+    >>> kf.as_operator([[8, -2], [-2, 1]], mass=[4, 1]).matrix.toarray()
+    array([[ 2., -1.],
+           [-1.,  1.]])
+    """
+    if isinstance(source, Operator) and mass is None and weight == "weight":
+        return source
+    matrix = _read(source, weight, symmetrize, ends, header, bipartite, is_matrix=True)
+    if isinstance(matrix, Graph):
+        matrix = symmetric(matrix.adjacency, matrix.nodes)
+    return operator_of(matrix, None if mass is None else checked_masses(mass, matrix))
 
 
 def borrow_operator(source: Any) -> Operator:
@@ -134,13 +172,44 @@ def borrow_graph(source: Any) -> Graph:
     return Graph(source, borrow=True) if sp.issparse(source) else as_graph(source)
 
 
-def _read_graph(graph: Graph, *, weight: object, symmetrize: Symmetrize | None) -> Graph:
+def _read(
+    source: Any,
+    weight: str | int | None,
+    symmetrize: Symmetrize | None,
+    ends: Sequence[str | int] | None,
+    header: bool | None,
+    bipartite: bool,
+    *,
+    is_matrix: bool,
+) -> Reading:
+    check_symmetrize(symmetrize)
+    if ends is not None and (np.isscalar(ends) or len(ends := tuple(ends)) != 2):
+        raise ValueError(f"ends must be a pair of columns, not {ends!r}")
+    if header not in (None, True, False) or type(header) is int:  # pandas' header=0 means True
+        raise ValueError(f"header must be True, False or None, not {header!r}")
+    for_tables = {"ends": ends, "header": header, "bipartite": bipartite or None}
+    options: dict[str, Any] = {name: x for name, x in for_tables.items() if x is not None}
+    options |= {"weight": weight, "symmetrize": symmetrize}
+    before = as_matrix.set(is_matrix)
+    try:
+        if isinstance(source, Graph | Operator):
+            return call_reader(_read_again, source, **options)
+        return read_source(source, **options)
+    finally:
+        as_matrix.reset(before)
+
+
+def _read_again(graph: Graph | Operator, *, weight: object, symmetrize: object) -> Reading:
+    if isinstance(graph, Operator):
+        return matrices.read(graph.matrix, weight=weight, symmetrize=None, nodes=graph.nodes)
     if weight == "weight":
         return graph
-    adjacency = matrices.read(graph.adjacency, weight=weight, symmetrize=None).adjacency
+    found = matrices.read(graph.adjacency, weight=weight, symmetrize=None, nodes=graph.nodes)
+    if not isinstance(found, Graph):
+        return found
     loops = None if graph.loops is None else (graph.loops != 0) * float(graph.loop_factor)
     return Graph(
-        adjacency,
+        found.adjacency,
         nodes=graph.nodes,
         laplacian=graph.laplacian,
         loops=loops,

@@ -3,6 +3,7 @@
 import struct
 import sys
 from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -19,8 +20,11 @@ from kforest.graph.canonical import (
     check_size,
     check_weights,
     edge_name,
+    signed_advice,
     unequal_pair,
 )
+from kforest.graph.symmetric import symmetric
+from kforest.sources.reading import Reading, as_matrix
 
 
 class RowError(ValueError):
@@ -97,7 +101,7 @@ def graph_from_edges(
     directed: bool,
     symmetrize: Symmetrize | None,
     loop_factor: int = 0,
-) -> Graph:
+) -> Reading:
     """The graph with these edges, each listed once. `symmetrize` concerns only directed ones.
 
     The source's library counts a self-loop `loop_factor` times in its node's degree.
@@ -105,6 +109,12 @@ def graph_from_edges(
     n = len(nodes)
     check_size(n)
     weights = np.ones(len(tails)) if weights is None else weights
+    if as_matrix.get():  # where every library puts a loop's weight once
+        check_weights(tails, heads, weights, nodes, signed=True)
+        arcs = assemble(tails, heads, weights, n)
+        if directed:
+            return symmetric(arcs, nodes, symmetrize)
+        return symmetric(arcs + assemble(heads, tails, weights * (tails != heads), n), nodes)
     loops = None
     if not (proper := tails != heads).all():
         if loop_factor:
@@ -129,7 +139,7 @@ def graph_from_rows(
     symmetrize: Symmetrize | None,
     *,
     undirected: bool = False,
-) -> Graph:
+) -> Reading:
     """The graph of a list that may give an edge in one direction or in both.
 
     Without weights, a pair is one edge however often it is listed. With weights, repeats add up,
@@ -137,31 +147,33 @@ def graph_from_rows(
     the list says that it is `undirected` and bears that out.
     """
     check_size(len(nodes))
-    proper = tails != heads
+    signed = as_matrix.get()
+    proper, build = (tails != heads) | signed, symmetric if signed else partial(Graph, borrow=True)
     if weights is None:
         arcs = assemble(tails, heads, proper, len(nodes))  # as booleans, repeats add up to True
-        return Graph(arcs + arcs.T, nodes=nodes, borrow=True)
+        return build(arcs + arcs.T, nodes=nodes)
     check_rows(weights)
     arcs = assemble(tails, heads, weights * proper, len(nodes))
     if symmetrize is None or undirected:
         reverse = arcs.T.tocsr()
-        merged = arcs.maximum(reverse)
+        merged = arcs + (reverse - reverse.multiply(arcs != 0)) if signed else arcs.maximum(reverse)
         is_one_way = merged.nnz == 2 * arcs.nnz
-        pair = None if is_one_way else unequal_pair(arcs.multiply(reverse.astype(bool)))
+        pair = None if is_one_way else unequal_pair(arcs.multiply(reverse != 0), signed=signed)
         if pair is None:
-            return Graph(merged, nodes=nodes, borrow=True)
+            return build(merged, nodes=nodes)
         if symmetrize is None:
             row = int(np.argmax((tails == pair[0]) & (heads == pair[1])))
-            raise RowError(row, asymmetry_message(arcs, *pair, nodes))
-    return Graph(arcs, nodes=nodes, symmetrize=symmetrize)
+            raise RowError(row, asymmetry_message(arcs, *pair, nodes, signed=signed))
+    return build(arcs, nodes=nodes, symmetrize=symmetrize)
 
 
 def check_rows(weights: FloatArray) -> None:
-    """Refuse a negative, NaN or infinite weight, naming its row."""
-    if not (valid := (weights >= 0) & (weights < np.inf)).all():
+    """Refuse a weight that is NaN, infinite, or negative in a graph, naming its row."""
+    signed = as_matrix.get()
+    if not (valid := np.isfinite(weights) & (signed or weights >= 0)).all():
         row = int(valid.argmin())
         raise RowError(
             row,
-            f"the weight is {weights[row]:g}, and cannot be negative, NaN or infinite; "
-            "weight=None ignores the weights",
+            f"the weight is {weights[row]:g}, and cannot be {'' if signed else 'negative, '}NaN or "
+            f"infinite; weight=None ignores the weights{signed_advice(weights[row])}",
         )

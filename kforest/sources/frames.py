@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import chain
+from numbers import Number
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kforest._support.typing import FloatArray
-from kforest.graph import Graph
+from kforest.sources import matrices
 from kforest.sources.edges import (
     RowError,
     as_weights,
@@ -16,6 +17,7 @@ from kforest.sources.edges import (
     graph_from_rows,
     is_instance,
 )
+from kforest.sources.reading import Reading, as_matrix
 from kforest.sources.tables import ids
 from kforest.sources.tables.cells import is_number
 from kforest.sources.tables.columns import SAMPLE_ROWS, Options, Sample, choose
@@ -28,7 +30,7 @@ def accepts(source: object) -> bool:
     return is_instance(source, "pandas.DataFrame", "polars.DataFrame")
 
 
-def read(frame: Any, **given: Any) -> Graph:
+def read(frame: Any, **given: Any) -> Reading:
     options = Options(**given)
     names = list(frame.columns)
     is_pandas = is_instance(frame, "pandas.DataFrame")
@@ -70,13 +72,15 @@ def accepts_rows(source: object) -> bool:
     return isinstance(source, list | tuple | set | frozenset) or is_instance(source, *views)
 
 
-def read_rows(source: Any, **given: Any) -> Graph:
+def read_rows(source: Any, **given: Any) -> Reading:
     options = Options(**given)
     if options.header:
         raise ValueError("a list or an array has no header; leave out its first row instead")
     if isinstance(source, np.ndarray):
         return _read_array(np.asarray(source), options)
     rows = list(source)
+    if as_matrix.get() and options.allow_matrix and _is_square(rows):
+        return matrices.read(np.array(rows), weight=options.weight, symmetrize=options.symmetrize)
     if len(rows) == 2 and all(isinstance(x, list | np.ndarray) and len(x) > 2 for x in rows):
         raise ValueError(
             "these could be two edges, or all the sources and all the targets; "
@@ -98,6 +102,12 @@ def read_rows(source: Any, **given: Any) -> Graph:
     return _read_columns(None, columns, options)
 
 
+def _is_square(rows: Sequence[Any]) -> bool:
+    """Whether these lists are the rows of a square matrix. Tuples are edges."""
+    fit = all(isinstance(row, list | np.ndarray) and len(row) == len(rows) for row in rows)
+    return bool(rows) and fit and all(isinstance(x, Number) for row in rows for x in row)
+
+
 def _are_keys(triples: Sequence[Any]) -> bool:
     """Whether each pair is listed with a 0, as networkx numbers parallel edges."""
     return triples[0][2] == 0 and (
@@ -109,7 +119,7 @@ def _first_cells(column: Any) -> list[str]:
     return list(map(str, np.asarray(column[:SAMPLE_ROWS])))
 
 
-def _read_array(array: NDArray[Any], options: Options) -> Graph:
+def _read_array(array: NDArray[Any], options: Options) -> Reading:
     holds_ids = array.dtype.kind in "iuUO"
     if options.ends is not None or (holds_ids and array.shape[1] == 2):
         return _read_columns(None, list(array.T), options)
@@ -126,7 +136,9 @@ def _read_array(array: NDArray[Any], options: Options) -> Graph:
     return graph_from_rows(tails, heads, None, range(int(array.max()) + 1), None)
 
 
-def _matrix(names: list[Hashable] | None, columns: Sequence[Any], options: Options) -> Graph | None:
+def _matrix(
+    names: list[Hashable] | None, columns: Sequence[Any], options: Options
+) -> Reading | None:
     def to_numbers(columns: Sequence[Any]) -> FloatArray | None:
         arrays = [np.array(np.asarray(column).tolist()) for column in columns]
         are_numbers = all(array.dtype.kind in "biuf" and array.ndim == 1 for array in arrays)
@@ -135,7 +147,7 @@ def _matrix(names: list[Hashable] | None, columns: Sequence[Any], options: Optio
     return read_matrix(names, columns, to_numbers, options) if columns else None
 
 
-def _read_columns(names: list[str] | None, columns: Sequence[Any], options: Options) -> Graph:
+def _read_columns(names: list[str] | None, columns: Sequence[Any], options: Options) -> Reading:
     if not (columns and len(columns[0])):
         raise ValueError("the table lists no edges")
     sample = Sample(names, list(zip(*map(_first_cells, columns), strict=True)))

@@ -5,15 +5,15 @@ from typing import Any
 
 from kforest._kernels.edges import unzip_pairs
 from kforest._support.typing import Symmetrize
-from kforest.graph import Graph
 from kforest.sources.edges import as_weights, graph_from_edges, is_instance, missing_weight
+from kforest.sources.reading import Reading
 
 
 def accepts(source: object) -> bool:
     return is_instance(source, "igraph.Graph")
 
 
-def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     nodes = labels(graph) or range(graph.vcount())
     tails, heads = unzip_pairs(graph.get_edgelist())
     if weight in graph.edge_attributes():

@@ -8,7 +8,9 @@ import scipy.sparse as sp
 from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
 from kforest.graph.canonical import Labels, assemble, matrix_entries
+from kforest.graph.symmetric import symmetric
 from kforest.sources.edges import is_weighted
+from kforest.sources.reading import Reading, as_matrix
 
 
 def accepts(source: object) -> bool:
@@ -17,9 +19,11 @@ def accepts(source: object) -> bool:
 
 def read(
     matrix: Any, *, weight: object, symmetrize: Symmetrize | None, nodes: Labels = None
-) -> Graph:
+) -> Reading:
     if not is_weighted(weight):
         rows, columns, values = matrix_entries(matrix)
         matrix = assemble(rows, columns, values.astype(np.float64), matrix.shape[0])
         matrix.data[:] = 1
+    if as_matrix.get():
+        return symmetric(matrix, nodes, symmetrize)
     return Graph(matrix, nodes=nodes, symmetrize=symmetrize, borrow=weight is None)

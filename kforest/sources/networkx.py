@@ -7,15 +7,15 @@ import numpy as np
 
 from kforest._kernels.edges import unzip_rows
 from kforest._support.typing import Symmetrize
-from kforest.graph import Graph
 from kforest.sources.edges import attribute_weights, graph_from_edges, is_instance
+from kforest.sources.reading import Reading
 
 
 def accepts(source: object) -> bool:
     return is_instance(source, "networkx.Graph")
 
 
-def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     nodes, directed = list(graph), graph.is_directed()
     rows = list(map(dict(graph.adjacency()).__getitem__, nodes))
     is_numbered = set(map(type, nodes)) == {int} and nodes == list(range(len(nodes)))

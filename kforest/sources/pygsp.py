@@ -9,6 +9,7 @@ from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
 from kforest.sources import matrices
 from kforest.sources.edges import is_instance
+from kforest.sources.reading import Reading
 
 _PREFIX = "pygsp:"
 _SEED = 0  # a name stands for one graph, in every run
@@ -18,20 +19,22 @@ def accepts(source: object) -> bool:
     return is_instance(source, "pygsp.graphs.Graph")
 
 
-def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     # W, never L: that may be normalized, and it has already symmetrized a directed graph.
     symmetrize = symmetrize if symmetrize and graph.is_directed() else None
-    adjacency = matrices.read(graph.W, weight=weight, symmetrize=symmetrize).adjacency
+    found = matrices.read(graph.W, weight=weight, symmetrize=symmetrize)
+    if not isinstance(found, Graph):
+        return found
     loops = graph.W.diagonal() != 0 if weight is None else graph.W.diagonal()
     loops = loops * (2.0 if symmetrize == "sum" else 1.0)
-    return Graph(adjacency, laplacian=graph.lap_type, loops=loops, borrow=True)
+    return Graph(found.adjacency, laplacian=graph.lap_type, loops=loops, borrow=True)
 
 
 def accepts_name(source: object) -> bool:
     return isinstance(source, str) and source.startswith(_PREFIX)
 
 
-def read_name(source: str, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read_name(source: str, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     graphs = require("pygsp.graphs")
     builders: dict[str, Any] = {
         name: builder

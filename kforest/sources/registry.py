@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from kforest.graph import Graph
+from kforest.graph.symmetric import Symmetric
+from kforest.sources.reading import Reading
 
 ENTRY_POINT_GROUP = "kforest.sources"
 
-Reader: TypeAlias = Callable[..., Graph]
+Reader: TypeAlias = Callable[..., Reading]
 
 
 class _Source(NamedTuple):
@@ -37,6 +39,7 @@ def register_source(name: str, *, accepts: Callable[[Any], bool], read: Reader) 
         ``read(source, *, weight, symmetrize)`` returns a `Graph`. It receives the options of
         `as_graph`, and will often end by calling it on a simpler source. ``ends``, ``header``
         and ``bipartite`` are passed only when they are set, and refused if it does not take them.
+        `as_operator` gives that graph's adjacency matrix.
 
     Notes
     -----
@@ -62,15 +65,15 @@ def register_source(name: str, *, accepts: Callable[[Any], bool], read: Reader) 
         _sources[name] = _Source(accepts, read)
 
 
-def read_source(source: object, **options: Any) -> Graph:
+def read_source(source: object, **options: Any) -> Reading:
     """Read `source` as the latest registration that accepts it does."""
     graph = call_reader(_find_reader(source), source, **options)
-    if not isinstance(graph, Graph):
+    if not isinstance(graph, Graph | Symmetric):
         raise TypeError(f"a source's reader must return a Graph, not {type(graph).__name__}")
     return graph
 
 
-def call_reader(read: Reader, source: object, **options: Any) -> Graph:
+def call_reader(read: Reader, source: object, **options: Any) -> Reading:
     """Every reader takes `weight` and `symmetrize`. Refuse any other option that it does not."""
     for name in sorted(options.keys() - {"weight", "symmetrize"}):
         try:

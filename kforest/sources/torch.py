@@ -7,8 +7,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from kforest._support.typing import Symmetrize
-from kforest.graph import Graph
 from kforest.sources.edges import graph_from_edges, is_instance, missing_weight
+from kforest.sources.reading import Reading
 from kforest.sources.registry import read_source
 
 
@@ -16,7 +16,7 @@ def accepts_tensor(source: object) -> bool:
     return is_instance(source, "torch.Tensor")
 
 
-def read_tensor(tensor: Any, **options: Any) -> Graph:
+def read_tensor(tensor: Any, **options: Any) -> Reading:
     """A tensor means what the same array does: a matrix if it is square, or else edges."""
     if str(tensor.layout) == "torch.strided":
         return read_source(_array(tensor), **options)
@@ -30,7 +30,7 @@ def accepts_data(source: object) -> bool:
     return is_instance(source, "torch_geometric.data.Data")
 
 
-def read_data(data: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read_data(data: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     """PyTorch Geometric lists arcs, so an undirected graph has each edge in both directions."""
     if data.edge_index is None:
         raise ValueError("this Data object has no edge_index")

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Any
 
-from kforest.graph import Graph
 from kforest.sources.files import attributed, dimacs, edge_list, konect, lgl, matrices, metis, pajek
 from kforest.sources.files.streams import OPENING_BYTES, as_text, parsing
+from kforest.sources.reading import Reading
 from kforest.sources.registry import Reader, call_reader
 
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\xfd7zXZ": "lzma"}
@@ -65,13 +65,13 @@ def accepts(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def read(source: str | os.PathLike[str], **options: Any) -> Graph:
+def read(source: str | os.PathLike[str], **options: Any) -> Reading:
     path = Path(source)
     with path.open("rb", buffering=OPENING_BYTES) as file, _naming(path):
         return _read(file, path.name, options)
 
 
-def _read(file: Any, name: str, options: dict[str, Any]) -> Graph:
+def _read(file: Any, name: str, options: dict[str, Any]) -> Reading:
     for magic, module in _COMPRESSIONS.items():
         if re.match(magic, file.peek()):
             file = io.BufferedReader(importlib.import_module(module).open(file), OPENING_BYTES)

@@ -11,9 +11,9 @@ import numpy as np
 
 from kforest._support.optional import require
 from kforest._support.typing import Symmetrize
-from kforest.graph import Graph
 from kforest.sources.edges import attribute_weights, graph_from_edges
 from kforest.sources.files.streams import as_text, parsing
+from kforest.sources.reading import Reading
 
 _WEIGHT_NAMES = "weight", "Weight", "WEIGHT", "value", "Value"
 
@@ -25,7 +25,7 @@ class _Edge(NamedTuple):
     attributes: dict[str, Any]
 
 
-def read_gml(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read_gml(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     nx = require("networkx")
     with as_text(stream) as text:
         # networkx refuses parallel edges unless they are announced, which other writers omit.
@@ -41,7 +41,7 @@ def read_gml(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | N
     return _graph(graph, edges, weight, symmetrize)
 
 
-def read_xml(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read_xml(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     """networkx would drop nested graphs, some defaults, and parallel edges that share an id."""
     with parsing("XML"):
         root = ElementTree.parse(stream).getroot()
@@ -99,7 +99,7 @@ def _declared(keys: list[ElementTree.Element], title: str) -> tuple[dict[str, st
 
 def _graph(
     nodes: Iterable[Hashable], edges: list[_Edge], weight: str | None, symmetrize: Symmetrize | None
-) -> Graph:
+) -> Reading:
     if len(kinds := {edge.directed for edge in edges}) > 1:
         raise ValueError("the file has both directed and undirected edges; make them all one kind")
     ends = [end for edge in edges for end in edge[:2]]

@@ -4,17 +4,17 @@ import re
 from typing import BinaryIO
 
 from kforest._support.typing import Symmetrize
-from kforest.graph import Graph
 from kforest.graph.canonical import check_size
 from kforest.sources.edges import check_rows, graph_from_edges, graph_from_rows, is_weighted
 from kforest.sources.files.rows import Layout, Rows
 from kforest.sources.files.streams import LineError, as_text
+from kforest.sources.reading import Reading
 
 PROBLEM = r"p[ \t]+([a-z]{2,})[ \t]+(\d+)[ \t]+(\d+)\s"
 _NO_EDGE = r"\s*(?:[cpn]\s|c\D|$)"  # comments, the problem, and what is said of single nodes
 
 
-def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     with as_text(stream) as text:
         head = []
         for line in text:
@@ -35,7 +35,7 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
         rows = Rows(Layout(len(head), width, width, ends, numbers, skipped=_NO_EDGE), head, text)
     rows.check_count(n_edges)
 
-    def graph() -> Graph:
+    def graph() -> Reading:
         (tails, heads), nodes = rows.positions(n_nodes, n_nodes), range(1, n_nodes + 1)
         weights = rows.values[0] if numbers else None
         if cells[0] != "a" or weights is None:

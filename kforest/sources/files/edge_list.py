@@ -6,7 +6,6 @@ from itertools import zip_longest
 from typing import Any, BinaryIO
 
 from kforest._support.typing import FloatArray
-from kforest.graph import Graph
 from kforest.sources.edges import graph_from_rows
 from kforest.sources.files.head import Head, Row
 from kforest.sources.files.header import ADVICE, check_first_edge, check_sizes_line, split_header
@@ -14,13 +13,14 @@ from kforest.sources.files.numerals import Numerals
 from kforest.sources.files.rows import Layout, Rows
 from kforest.sources.files.streams import as_text
 from kforest.sources.files.syntax import WHITESPACE, is_attributes
+from kforest.sources.reading import Reading
 from kforest.sources.tables.cells import is_number, is_range
 from kforest.sources.tables.columns import WIDEST_LIST, Options, Sample, choose
 from kforest.sources.tables.labels import check_one_kind, check_spelling
 from kforest.sources.tables.square import read_matrix
 
 
-def read(stream: BinaryIO, **given: Any) -> Graph:
+def read(stream: BinaryIO, **given: Any) -> Reading:
     weight, symmetrize, ends, header, bipartite = options = Options(**given)
     with as_text(stream) as text:
         head = Head(text)
@@ -38,7 +38,7 @@ def read(stream: BinaryIO, **given: Any) -> Graph:
     if layout.attribute not in (None, "weight") and not rows.has_attribute:
         raise ValueError(f"no edge has the attribute {weight!r}")
 
-    def graph() -> Graph:
+    def graph() -> Reading:
         tails, heads, nodes = edges = rows.edges(bipartite=bipartite)
         if is_unsure:
             is_bare = head.syntax.delimiter != WHITESPACE and layout.first_line == 1
@@ -54,7 +54,7 @@ def read(stream: BinaryIO, **given: Any) -> Graph:
     return rows.build(graph)
 
 
-def _matrix(head: Head, options: Options) -> Graph | None:
+def _matrix(head: Head, options: Options) -> Reading | None:
     def to_numbers(columns: Sequence[Any]) -> FloatArray | None:
         cells = [cell or "0" for column in columns for cell in column]
         return Numerals(head.syntax.delimiter).parse(cells) if all(map(is_number, cells)) else None

@@ -7,12 +7,12 @@ from typing import BinaryIO
 import numpy as np
 
 from kforest._support.typing import BoolArray, FloatArray, NodeArray, Symmetrize
-from kforest.graph import Graph
 from kforest.graph.canonical import check_size
 from kforest.sources.edges import RowError, check_rows, graph_from_edges, graph_from_rows
 from kforest.sources.files.rows import Layout, Rows
 from kforest.sources.files.streams import OPENING_BYTES, as_text
 from kforest.sources.files.syntax import WHITESPACE, Syntax
+from kforest.sources.reading import Reading
 from kforest.sources.tables.ids import Edges, two_sides
 
 BANNER = r"%[ \t]*(sym|asym|bip)[ \t]+(\w+)[ \t]*(?:[\r\n]|\Z)"
@@ -26,7 +26,7 @@ def read(
     weight: str | int | None,
     symmetrize: Symmetrize | None,
     bipartite: bool = False,
-) -> Graph:
+) -> Reading:
     with as_text(stream) as text:
         head = text.readlines(OPENING_BYTES)
         opening = re.match(rf"\s*{BANNER}(?:{_SIZES})?", "".join(head).lower())
@@ -51,7 +51,7 @@ def read(
         numbers = tuple(i for i in numbers if i < width)
         rows = Rows(Layout(first_line, width, needed, numbers=numbers, syntax=syntax), head, text)
 
-    def graph() -> Graph:
+    def graph() -> Reading:
         tails, heads, nodes = _edges(rows, counts, bipartite or form == "bip")
         values = rows.values[0] if len(rows.values) else np.ones(rows.count)
         if meaning == "dynamic":

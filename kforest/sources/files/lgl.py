@@ -4,10 +4,10 @@ import re
 from typing import BinaryIO
 
 from kforest._support.typing import Symmetrize
-from kforest.graph import Graph
 from kforest.sources.edges import RowError, graph_from_rows, is_weighted
 from kforest.sources.files.numerals import Numerals
 from kforest.sources.files.streams import LineError, as_text
+from kforest.sources.reading import Reading
 from kforest.sources.tables import ids
 from kforest.sources.tables.labels import labels_of_text
 
@@ -24,7 +24,7 @@ def is_lgl(opening: str) -> bool:
     return not has_loops and any(x in groups for neighbours in groups.values() for x in neighbours)
 
 
-def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     ends: list[str] = []
     numerals, numbers, node = [], [], None
     with as_text(stream) as text:

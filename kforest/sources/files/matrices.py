@@ -12,16 +12,16 @@ import scipy.sparse as sp
 
 from kforest._support.memory import require_memory
 from kforest._support.typing import Symmetrize
-from kforest.graph import Graph
 from kforest.graph.canonical import assemble, check_size, edge_name
 from kforest.sources import matrices
 from kforest.sources.files.streams import LineError, as_text, build, parsing
+from kforest.sources.reading import Reading
 
 _CHUNK = 2**22  # bytes handled between two chances to take Ctrl-C
 _BYTES_PER_ENTRY = 64  # an entry, its mirror image and their sorted copies
 
 
-def read_npz(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read_npz(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     with parsing("a SciPy sparse matrix"):
         members = zipfile.ZipFile(stream).infolist()
     if "format.npy" not in (member.filename for member in members):
@@ -36,7 +36,7 @@ def read_npz(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | N
     )
 
 
-def read_matlab(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read_matlab(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     """The one square matrix in the file, or else the one that `weight` names."""
     from scipy.io import loadmat
 
@@ -72,7 +72,7 @@ def read_matlab(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize 
 
 def read_matrix_market(
     stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None
-) -> Graph:
+) -> Reading:
     from scipy.io import mminfo, mmread
 
     with as_text(stream) as text:
@@ -92,7 +92,7 @@ def read_matrix_market(
         matrix = _load(mmread, _Interruptible(content))
     nodes = range(1, n + 1)  # as the file numbers them
 
-    def graph() -> Graph:
+    def graph() -> Reading:
         whole = _mirrored(matrix, nodes) if is_triangle else matrix
         how = symmetrize if symmetry == "general" else None
         return matrices.read(whole, weight=weight, symmetrize=how, nodes=nodes)

@@ -7,16 +7,16 @@ from typing import BinaryIO
 import numpy as np
 
 from kforest._support.typing import Symmetrize
-from kforest.graph import Graph
 from kforest.graph.canonical import assemble, check_size, check_weights, edge_name, unequal_pair
 from kforest.sources import matrices
 from kforest.sources.files.streams import LineError, as_text
+from kforest.sources.reading import Reading
 
 _SIZES = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d+))?)?\s*")
 _ADVICE = "a file of this name is read as METIS, so rename it if it is an edge list"
 
 
-def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     with as_text(stream) as text:
         lines = ((n, line) for n, line in enumerate(text, 1) if not line.lstrip().startswith("%"))
         number, line = next(((n, line) for n, line in lines if line.strip()), (1, ""))

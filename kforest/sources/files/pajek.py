@@ -11,18 +11,18 @@ from kforest._kernels.edges import unzip_pairs
 from kforest._support.memory import require_memory
 from kforest._support.optional import require
 from kforest._support.typing import Symmetrize
-from kforest.graph import Graph
 from kforest.graph.canonical import check_size, check_weights
 from kforest.sources import igraph
 from kforest.sources.edges import RowError, graph_from_edges, graph_from_rows, is_weighted
 from kforest.sources.files.streams import as_text, parsing
+from kforest.sources.reading import Reading, as_matrix
 
 _BYTES_PER_VERTEX = 200  # igraph's indices and attributes, and our labels
 _NO_VERTEX = re.compile(r"(?m)^(?![0-9]+\s).+")  # igraph would stop there, with only a warning
 _NO_WEIGHT = re.compile(r"(?m)^(\d+[ \t]+\d+)(?=$|[ \t]+(?![Nn]a[Nn]|[Ii]nf)[A-Za-z])")
 
 
-def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Graph:
+def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     ig = require("igraph")
     with as_text(stream) as text:
         # igraph takes a blank line for the end of the file.
@@ -68,7 +68,7 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
     has_weights = is_weighted(weight) and "weight" in graph.edge_attributes()
     weights = np.array(graph.es["weight"]) if has_weights else np.ones(len(tails))
     if kinds == {"edges"}:
-        check_weights(tails, heads, weights, nodes)
+        check_weights(tails, heads, weights, nodes, signed=as_matrix.get())
         try:
             return graph_from_rows(tails, heads, weights, nodes, None)
         except RowError:  # the two directions differ, so they are parallel edges

@@ -13,11 +13,11 @@ from typing import TextIO, cast
 import numpy as np
 
 from kforest._support.typing import FloatArray, IntArray, NodeArray
-from kforest.graph import Graph
 from kforest.sources.edges import RowError
 from kforest.sources.files.numerals import Numerals
 from kforest.sources.files.streams import LineError, build
 from kforest.sources.files.syntax import COMMENT_MARKS, WHITESPACE, Syntax, is_attributes
+from kforest.sources.reading import Reading
 from kforest.sources.tables import ids
 from kforest.sources.tables.labels import SPREADSHEET_ERROR, labels_of_text
 
@@ -96,7 +96,7 @@ class Rows:
         if self.count < declared:
             raise ValueError(f"the file is cut short: it has {self.count:,} of {declared:,} rows")
 
-    def build(self, graph: Callable[[], Graph]) -> Graph:
+    def build(self, graph: Callable[[], Reading]) -> Reading:
         """Return ``graph()``, and name the line of a row that it refuses."""
         try:
             return build(graph, n_entries=self.count)

@@ -3,10 +3,12 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
 from typing import BinaryIO
 
 from kforest._support.waiting import interruptibly
-from kforest.graph import Graph
+from kforest.sources.reading import Reading
 
 OPENING_BYTES = 2**16  # enough to see past the comments with which a format may open
 _BRIEF = 1_000_000  # entries that any NumPy or SciPy call gets through in a blink
@@ -35,6 +37,6 @@ def as_text(stream: BinaryIO) -> io.TextIOWrapper:
     return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="backslashreplace")
 
 
-def build(graph: Callable[[], Graph], *, n_entries: int) -> Graph:
+def build(graph: Callable[[], Reading], *, n_entries: int) -> Reading:
     """Return ``graph()``, whose long array operations must not keep Ctrl-C waiting."""
-    return graph() if n_entries < _BRIEF else interruptibly(graph)
+    return graph() if n_entries < _BRIEF else interruptibly(partial(copy_context().run, graph))

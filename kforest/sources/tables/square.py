@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from kforest._support.typing import FloatArray
-from kforest.graph import Graph
 from kforest.sources import matrices
+from kforest.sources.reading import Reading, as_matrix
 from kforest.sources.tables.cells import are_row_numbers, is_number, is_range
 from kforest.sources.tables.columns import WIDEST_LIST, Options
 from kforest.sources.tables.names import is_known_name, key, named_ends
@@ -18,7 +18,7 @@ def read_matrix(
     columns: Sequence[Any],
     to_numbers: Callable[[Sequence[Any]], FloatArray | None],
     options: Options,
-) -> Graph | None:
+) -> Reading | None:
     """The graph, if these columns are a matrix. One more than rows, and the first labels them."""
     n, texts = len(columns[0]), list(map(str, names or []))
     if not options.allow_matrix or n < 2 or len(columns) not in (n, n + bool(names)):
@@ -34,6 +34,8 @@ def read_matrix(
         return None
     values = values.reshape(n, n).T[order or slice(None)]
     signs = [np.array_equal(values, values.T), not values.diagonal().any()]
+    if signs[0] and as_matrix.get():  # its diagonal may hold anything
+        signs[1] = True
     is_labelled = order and not is_range(tops)  # pandas numbers both axes of any table
     if is_labelled or is_wide or (all(signs) and (order or n > 2)):
         if rows and not (order or (are_row_numbers(rows) and not all(map(is_number, tops)))):
@@ -45,7 +47,7 @@ def read_matrix(
         return matrices.read(
             values, weight=options.weight, symmetrize=options.symmetrize, nodes=nodes
         )
-    if any(signs) and n > 2:
+    if (any(signs) and n > 2) or (signs[0] and as_matrix.get()):
         raise ValueError(
             "this could be a full matrix or a list of edges. For edges, choose their columns with "
             "ends=(A, B); for a matrix, label its rows and columns"
