@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .graph cimport CompiledGraph, inverse_mass, weight_at
@@ -41,7 +42,7 @@ def find_twins(CompiledGraph graph, const uint64_t[::1] fingerprints):
                 while tries and (leader := table[slot]) >= 0:
                     if _key(fingerprints, leader, adjacent) == key:
                         join, tries = _join(graph, x, leader), tries - 1
-                        if join > 0 if adjacent else join == 0:
+                        if fabs(join) > 0 if adjacent else join == 0:
                             followers[count], leaders[count] = x, leader
                             joins[count] = join * inverse_mass(graph, x)
                             count, tries = count + 1, 0
@@ -86,7 +87,7 @@ cdef _suspects(const uint64_t[::1] fingerprints, bint adjacent):
 
 
 cdef double _join(CompiledGraph graph, int32_t x, int32_t y) noexcept nogil:
-    """The weight between x and y if they are twins, and -1 if they are not."""
+    """The weight between x and y if they are twins, and NaN if they are not."""
     cdef int64_t i = graph.offsets[x], end_x = graph.offsets[x + 1]
     cdef int64_t j = graph.offsets[y], end_y = graph.offsets[y + 1]
     cdef double join = 0
@@ -97,9 +98,9 @@ cdef double _join(CompiledGraph graph, int32_t x, int32_t y) noexcept nogil:
         elif j < end_y and graph.neighbours[j] == x:
             j += 1
         elif i == end_x or j == end_y or graph.neighbours[i] != graph.neighbours[j]:
-            return -1
+            return NAN
         elif weight_at(graph, i) != weight_at(graph, j):
-            return -1
+            return NAN
         else:
             i, j = i + 1, j + 1
     return join

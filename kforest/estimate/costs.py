@@ -41,8 +41,7 @@ TWIN_NODE, TWIN_SHARE = 8 * NS, 0.1  # to look for twins, and the most of the bu
 
 
 def worth_finding_twins(operator: Operator, allowed: float) -> bool:
-    is_cheap = TWIN_NODE * operator.n_nodes <= TWIN_SHARE * allowed
-    return is_cheap and operator.fingerprints is not None
+    return TWIN_NODE * operator.n_nodes <= TWIN_SHARE * allowed
 
 
 # ---- Diagonalisation

@@ -23,7 +23,7 @@ from kforest.reconstruction.pointwise import counts_from_moments
 from kforest.sampling.limits import checked_q
 from kforest.sampling.parallel import Workers
 from kforest.sources import borrow_graph
-from kforest.spectrum import Spectrum, replace_unchecked
+from kforest.spectrum import Spectrum, replace_unchecked, tally
 from kforest.spectrum.union import union
 
 MAX_EFFORT = 10_000
@@ -131,7 +131,7 @@ def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     part = job.operator.of_components(chosen)
     job = replace(job, budget=costs.budget(part, job.effort))
     operator = part.without_twins() if costs.worth_finding_twins(part, job.budget) else part
-    known = np.append(np.zeros(part.n_zero), operator.deflated - operator.shift)
+    known = np.append(np.zeros(part.n_zero), operator.deflated)
     known_by = "twins" if len(operator.deflated) else ""
     if not operator.n_edges:
         return replace(Spectrum.from_eigenvalues(known), measurements=known_by)

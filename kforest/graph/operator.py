@@ -70,7 +70,7 @@ class Operator:
     active: BoolArray | None = None
     # An eigenvalue of A, times this, is one of the user's Laplacian.
     unit: float = 1.0
-    # Eigenvalues that are known, and that A no longer has.
+    # Eigenvalues of the user's matrix that are known, and that A no longer has.
     deflated: FloatArray = field(default_factory=lambda: np.empty(0))
     # Each node's own q times its mass. It is None for a Laplacian, whose W is positive.
     excess: FloatArray | None = None
@@ -124,7 +124,8 @@ class Operator:
     def shifted(self, change: float) -> Operator:
         """The same matrix, with `change` added to A and to the shift. No unit has been set."""
         assert self.excess is not None
-        added, is_active = change * self.masses, self.diagonal > 0
+        is_active = self.diagonal > 0
+        added = change * self.masses * is_active
         other = replace(
             self,
             degrees=self.degrees + added,
@@ -146,6 +147,9 @@ class Operator:
         masses = self.masses
         # Self-loops may set two twins' masses apart, and so may the order of a sum.
         is_alike = np.isclose(masses[followers], masses[leaders], 1e-13, 0)
+        own = self.diagonal if self.given_diagonal is None else self.given_diagonal
+        if self.excess is not None:
+            is_alike &= own[followers] == own[leaders]
         followers, leaders, couplings = followers[is_alike], leaders[is_alike], couplings[is_alike]
         if len(followers) < FEW_TWINS * self.size:
             return self
@@ -156,10 +160,18 @@ class Operator:
         labels[followers] = labels[leaders]
         w = self.contracted(labels)
         rows = Couplings(w.indptr.astype(np.int64), w.indices.astype(np.int32), w.data)
-        degrees = w.sum(axis=1)
-        diagonal = degrees / np.bincount(labels[is_active], masses[is_active])
-        deflated = self.diagonal[leaders] + couplings
-        return Operator(rows, degrees, diagonal, unit=self.unit, deflated=deflated)
+        degrees, deflated, excess = abs(w).sum(axis=1), own[leaders] + couplings, None
+        class_masses = np.bincount(labels[is_active], masses[is_active])
+        if self.excess is None:
+            return Operator(rows, degrees, degrees / class_masses, unit=self.unit, deflated=deflated)
+        # A positive entry between two twins adds to their class's diagonal twice over.
+        classes, excess = labels[followers], np.bincount(labels[is_active], self.excess[is_active])
+        inner = 2 * np.maximum(-couplings, 0) * class_masses[classes]
+        excess += np.bincount(classes, inner, len(excess))
+        diagonal, is_lone = (degrees + excess) / class_masses, degrees == 0
+        deflated = np.append(deflated, diagonal[is_lone] - self.shift)
+        quotient = Operator(rows, degrees + excess, diagonal, excess=excess, shift=self.shift)
+        return replace(quotient.restricted(~is_lone), deflated=deflated)
 
     def contracted(self, labels: NodeArray) -> sp.csr_array:
         """The weights between the classes of nodes that share a label. Those of -1 are dropped."""
