@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kforest._kernels.quadrature import radau_bracket
-from kforest._support.typing import FloatArray
+from kforest._support.typing import BoolArray, FloatArray
 from kforest.estimate import costs
 from kforest.estimate.gauss import CONVERGED, LOCATED, SLIGHT, GaussRule
 from kforest.estimate.job import Job
@@ -16,15 +16,21 @@ N_POINTS = 1536  # between the Ritz values: a band is wider by the count from on
 MAX_BETWEEN = 32  # two of them: enough to add next to nothing to the width of a bracket
 APPROACH = 8.0 ** -np.arange(1, 6)  # of the gap: where a converged Ritz value's step is looked at
 OUTER = np.geomspace(0.005, 1, 24)  # of the way from an extreme Ritz value to the end of the range
+CHANCE = 3  # standard deviations
 GHOST = 1e-7  # of an eigenvalue: a Ritz value of less weight may be a zero that rounding let in
 
 
-def count_by_brackets(job: Job, rule: GaussRule) -> Counts:
-    """Bracket the probes' count at each t by the Gauss-Radau rule with a node there."""
+def count_by_brackets(job: Job, rule: GaussRule, shorter: GaussRule | None = None) -> Counts:
+    """Bracket the probes' count at each t by the Gauss-Radau rule with a node there.
+
+    A `shorter` run of other probes takes some of the noise out of the estimate.
+    """
     n, ritz, tiny = job.n_positive, rule.nodes, rule.rounding
     t, steps = _points(job, rule)
     bracket = n * radau_bracket(rule.alpha, rule.beta, t).clip(0, 1)
     n_probes, middle = rule.n_probes, _within(bracket)
+    if shorter is not None:
+        middle -= np.interp(middle, *(n * _coarse_noise(rule, shorter, t)))
     band = noisy_band(bracket, n, n_probes)
     # Ritz values lie within the spectrum, whatever their weight.
     lowest = ritz[np.argmax(n * rule.weights > GHOST)]
@@ -36,7 +42,7 @@ def count_by_brackets(job: Job, rule: GaussRule) -> Counts:
     error = np.hypot(noise, bracket_error(bracket, n, roughness))
     q_min = costs.resolved_from(len(ritz)) * ritz[-1]
     counts = Counts(t, middle, error, band, "Lanczos steps", q_min)
-    counts = _whole_between_gaps(counts, bracket, n, n_probes)
+    counts = _whole_between_gaps(counts, bracket, n, rule)
     # λmax is at least the Rayleigh quotient of one node, and of one edge. Ritz values that fall far
     # short of those come from signs that were all blind to a heavy edge.
     if ritz[-1] + tiny < job.operator.upper_edge / 2:
@@ -52,6 +58,17 @@ def _within(bracket: FloatArray) -> FloatArray:
     middle, width = np.maximum.accumulate(bracket.mean(axis=0)), bracket[1] - bracket[0]
     before, after = np.interp(bracket, middle, width)
     return np.asarray((bracket.mean(axis=0) - (after - before) / 12).clip(*bracket))
+
+
+def _coarse_noise(rule: GaussRule, shorter: GaussRule, t: FloatArray) -> FloatArray:
+    """Shares of the eigenvalues, and the noise in each, by multilevel Monte Carlo.
+
+    What the first steps of `rule` saw, the probes of both runs together saw better.
+    """
+    size = len(shorter.alpha)
+    own, other = (radau_bracket(r.alpha[:size], r.beta[:size], t).mean(0) for r in (rule, shorter))
+    weight = shorter.n_probes / (shorter.n_probes + rule.n_probes)
+    return np.array([np.maximum.accumulate(own), weight * (own - other)])
 
 
 def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
@@ -82,16 +99,17 @@ def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
     return t[is_clear & (t > 2 * tiny) | (t == t[-1])], steps
 
 
-def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, n_probes: int) -> Counts:
+def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, rule: GaussRule) -> Counts:
     """Between two gaps lies a whole number of eigenvalues, which a small noise cannot hide.
 
     So a cluster that is resolved into its members is counted better than it would be at once.
     """
+    n_probes = rule.n_probes
     none = min(SLIGHT, float(least_weight(n_probes, Z[0, 0, 0])))
     gaps = np.flatnonzero(bracket[1] - bracket[0] < none)
     if not len(gaps):
         return counts
-    seen = np.diff(counts.estimate[gaps], prepend=0, append=n)
+    seen = np.diff(bracket.mean(axis=0)[gaps], prepend=0, append=n)
     # Many groups are bounded at once, and so each with one more standard error.
     groups = noisy_band(seen + np.c_[[-none, none]], n, n_probes, Z + 1)
     groups = np.stack([np.ceil(groups[:, 0]), np.floor(groups[:, 1])], axis=1).clip(0)
@@ -104,12 +122,28 @@ def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, n_probes: i
         band[:, 0, gaps] = np.maximum(band[:, 0, gaps], other[:, 0])
         band[:, 1, gaps] = np.minimum(band[:, 1, gaps], other[:, 1])
 
-    correction = np.round(seen).clip(*groups[0]) - seen
+    estimated = np.diff(counts.estimate[gaps], prepend=0, append=n)
+    sizes = np.where(_are_simple(rule, counts.t[gaps], seen, n), 1, np.round(estimated))
+    correction = sizes.clip(*groups[0]) - estimated
     correction[np.argmax(seen)] -= correction.sum()
     shift = np.interp(
         counts.estimate, np.r_[0, counts.estimate[gaps], n], np.r_[0, correction].cumsum()
     )
     return replace(counts, estimate=counts.estimate + shift, band=band)
+
+
+def _are_simple(rule: GaussRule, gaps: FloatArray, seen: FloatArray, n: int) -> BoolArray:
+    """The groups that hold one Ritz value, and no more weight than chance gives one eigenvalue.
+
+    None do if that would make too few, as in a symmetric graph whose eigenvalues come in pairs.
+    """
+    ritz = rule.nodes[n * rule.weights > SLIGHT / rule.n_probes]
+    distinct = ritz[np.diff(ritz, prepend=-1) > rule.rounding]  # rounding makes copies
+    noise = np.sqrt(2 / rule.n_probes)
+    is_simple = np.bincount(np.searchsorted(gaps, distinct), minlength=len(seen)) == 1
+    is_simple &= seen < 1 + CHANCE * noise
+    count = np.count_nonzero(is_simple)
+    return is_simple & (seen[is_simple].sum() < count + CHANCE * noise * np.sqrt(count))
 
 
 def _with_steps(counts: Counts, eigenvalues: FloatArray, n: int, tiny: float) -> Counts:

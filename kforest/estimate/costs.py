@@ -24,7 +24,7 @@ OWN_CACHE, SHARED_CACHE = 3 << 18, 1 << 23  # bytes that one core can count on
 
 LEAST_BUDGET, MODEST_BUDGET = 0.24, 0.85  # waits that nobody notices, and that nobody minds
 STIFF_BUDGET = 0.6  # at least, for a stiff graph that fills in: its spectrum spans many decades
-INDEFINITE_BUDGET = 0.65  # likewise for a matrix that is not dominant: it has two ends to find
+MATRIX_BUDGET = 0.8  # likewise for a matrix that is no Laplacian: both its ends matter alike
 MODEST_NODE = 30e-6  # between the two, a larger graph has more to resolve
 LARGE_NODE = 0.7e-6  # beyond them, time grows with the nodes
 DENSE_DEGREE = 50  # from here the spectrum narrows as 1 / √degree, and so needs less work
@@ -33,7 +33,7 @@ DENSE_DEGREE = 50  # from here the spectrum narrows as 1 / √degree, and so nee
 def budget(operator: Operator, effort: float) -> float:
     wanted = max(min(MODEST_NODE * operator.size, MODEST_BUDGET), LARGE_NODE * operator.size)
     width = min(DENSE_DEGREE * operator.n_nodes / max(2 * operator.n_edges, 1), 1) ** 0.5
-    least = INDEFINITE_BUDGET if operator.shift else LEAST_BUDGET
+    least = LEAST_BUDGET if operator.excess is None else MATRIX_BUDGET
     return float(effort * max(least, width * wanted))
 
 
@@ -122,6 +122,7 @@ GOOD_STEPS = 128  # and likewise for brackets
 SHORTENED = 0.6  # of the steps, at least, remain where that buys one more block of probes
 MAX_STEPS = 256  # beyond which the probes' noise is most of the error
 SPREAD_STEPS = 30  # for each time that the mean distance from the median fits into the range
+LONGEST_STEPS = 1536  # at unit effort: the brackets then cost more than the steps
 CAPPED_STEPS = 1024  # and likewise under a cap, where the bulk lies low in the range
 
 
@@ -255,6 +256,7 @@ STIFF_SHARE = 0.25  # of plain steps on a stiff graph, whose bulk spans several 
 EXTREME_SHARE = 0.03  # for λmax
 CAPPED_SHARE = 0.3  # for the bulk, beside scaled steps
 ENDS_SHARE, ENDS_STEPS = 0.15, 64  # for both ends of a matrix that is not dominant
+TAIL_SHARE, TAIL_STEPS = 0.3, 0.15  # for its tails; and of the steps that its bulk gets
 UNCAPPED_SHARE = 0.2  # of the plain steps on a graph with hubs, if no scaled steps count those
 LATER_SHARE = 0.15  # of the whole budget, for each later level, whatever was spent before
 SLIGHT_SHARE = 0.01  # up to which a few eigenvalues far above the rest are counted all the same
@@ -292,7 +294,7 @@ def share_by_size(operator: Operator, shares: tuple[float, float]) -> float:
 
 def affords_scaled(operator: Operator, budget: float) -> bool:
     """A stiff graph needs them whatever they cost, since a cap would pin many of its modes."""
-    return is_stiff(operator) or not _is_large(operator, budget)
+    return is_stiff(operator) or not (operator.excess is not None or _is_large(operator, budget))
 
 
 def loop_share(operator: Operator, effort: float) -> float:
@@ -314,15 +316,29 @@ def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun
     else:
         allowed = (1 - loop_share(operator, effort)) * budget
         first = UNCAPPED_SHARE / max(finer, 1) * allowed
+        if operator.excess is not None:  # absolute errors count too, and they are the hubs'
+            first = allowed / 2
         uncapped = plain_run(operator, first, least, MAX_STEPS * finer, np.inf)
         allowed -= uncapped.cost
     return uncapped, plain_run(operator, allowed, 0, CAPPED_STEPS * finer, MAX_STEPS)
 
 
 def first_run(operator: Operator, budget: float, effort: float) -> PlainRun:
-    """For the ends of a matrix that is not dominant. Many probes tell their multiplicities."""
+    """For the ends of a matrix that is not dominant."""
     least = EXTREME_STEPS[0] * min(precision(effort), 1)
-    return plain_run(operator, ENDS_SHARE * budget, least, ENDS_STEPS, ENDS_STEPS)
+    run = plain_run(operator, ENDS_SHARE * budget, least, ENDS_STEPS, ENDS_STEPS)
+    return run._replace(n_blocks=1, cost=run.cost / run.n_blocks)
+
+
+def long_runs(operator: Operator, budget: float, effort: float, spread: float) -> tuple[PlainRun, PlainRun | None]:
+    """Steps to resolve a bulk of this `spread`. If they leave few probes, the tails get a run too."""
+    width, finer = operator.upper_edge - operator.lower_edge, precision(effort)
+    wanted = finer * SPREAD_STEPS * width / max(spread, SPREAD_STEPS * width / LONGEST_STEPS)
+    alone = plain_run(operator, PLAIN_SHARE * budget, 0, wanted, wanted)
+    if alone.n_steps < 2 * MAX_STEPS:
+        return alone, None
+    long = plain_run(operator, (PLAIN_SHARE - TAIL_SHARE) * budget, 0, wanted, wanted)
+    return long, plain_run(operator, TAIL_SHARE * budget, 0, TAIL_STEPS * long.n_steps)
 
 
 def affords_forests(operator: Operator, budget: float) -> bool:

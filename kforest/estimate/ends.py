@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kforest.elimination.condensation import Level
 from kforest.estimate import costs
 from kforest.estimate.brackets import count_by_brackets
 from kforest.estimate.job import Findings, Job
@@ -18,17 +17,19 @@ from kforest.graph import Operator
 
 # A dominant matrix may be singular. This share of its norm lifts a zero clear of rounding.
 LIFT = 1e-10
+NEAR_ZERO = 0.5  # of the mean eigenvalue: with a lower bound above this, 0 is a poor origin
 MISSED = 1e-6  # the chance that an eigenvalue lies beyond the margin
 LEAST_MARGIN = 0.02  # of the spectrum's width; counts are refined in log t, and would crowd below it
 
 
 def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
     """Return the job of an operator that is positive definite, and what is known of it so far."""
-    found, lift = Findings(operator.size), _rounded_up(LIFT * operator.upper_edge)
-    if not operator.shift:
-        return job.on(operator if operator.lower_edge > lift else operator.shifted(lift)), found
+    found, least = Findings(operator.size), operator.lower_edge
+    if not operator.shift and least < NEAR_ZERO * operator.mean_eigenvalue:
+        lift = _rounded_up(LIFT * operator.upper_edge)
+        return job.on(operator if least > lift else operator.shifted(lift)), found
 
-    first = job.on(operator.shifted(lift))
+    first = job.on(operator.shifted(LIFT * operator.upper_edge - least))
     run = costs.first_run(first.operator, job.budget, job.effort)
     rule = gauss_rule(first, first.operator, run)
     unit, counts = first.operator.unit, count_by_brackets(first, rule)
@@ -44,7 +45,7 @@ def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
     job = replace(job.on(narrow), budget=job.budget - run.cost)
     t = (unit * counts.t - first.operator.shift + shift) / job.operator.unit
     inside = replace(counts, t=t, q_min=np.inf).between(job.low, job.high)
-    found.add(inside, Level(job.operator))
+    found.add(inside, job.level, bounds_only=True)
     return job, found
 
 

@@ -38,6 +38,8 @@ def by_elimination(job: Job, found: Findings) -> bool:
         return False
     counts, found.repeated = counted
     found.n -= len(found.repeated)
+    if job.level.is_original:  # earlier counts add nothing, and still hold the repeated eigenvalues
+        found.parts.clear()
     found.add(counts, job.level)
     if found.needs_model:
         found.offer(counts, job.level)
@@ -73,9 +75,10 @@ def count_exactly(job: Job, fronts: Fronts) -> tuple[Counts, FloatArray] | None:
 
 def _around_suspects(job: Job, most: int) -> FloatArray:
     """Shifts on both sides of the twins' commonest eigenvalues, which others tend to share."""
-    values, times = np.unique(job.operator.deflated / job.operator.unit, return_counts=True)
+    operator = job.operator
+    values, times = np.unique((operator.deflated + operator.shift) / operator.unit, return_counts=True)
     values = values[np.argsort(-times, kind="stable")[:most]]
-    return np.outer(values[values < job.high], [1 - RESOLUTION, 1 + RESOLUTION]).ravel()
+    return np.outer(values[(job.low < values) & (values < job.high)], [1 - RESOLUTION, 1 + RESOLUTION]).ravel()
 
 
 def _count(job: Job, fronts: Fronts, shifts: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -108,7 +111,7 @@ def _next_shifts(job: Job, table: FloatArray, n_wanted: float) -> FloatArray:
     sizes, widths = np.diff(counts), np.diff(np.log(t))
     density = np.pad((sizes + 1) / widths, 1)
     is_cluster = (sizes > 1) & (sizes / widths > CLUSTER * np.maximum(density[:-2], density[2:]))
-    errors = importance(counts, job.n_positive, LOW_END) * widths
+    errors = importance(counts, job.n_positive, LOW_END) * job.widths(t)
     errors += is_cluster * CLUSTER_WIDTH * sizes / job.n_positive
     n_shifts = allot(errors * ~_is_resolved(t), LANES * max(int(n_wanted // LANES), 0))
 

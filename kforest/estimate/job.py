@@ -50,6 +50,13 @@ class Job:
         q_min = self.q_min and self.q_min / operator.unit
         return replace(self, level=Level(operator), q_min=q_min, low=low, high=high)
 
+    def widths(self, t: FloatArray) -> FloatArray:
+        """What errors between these points weigh: relative ones, and absolute ones too if the
+        matrix is no Laplacian.
+        """
+        is_general = self.operator.excess is not None
+        return np.diff(np.log(t) + is_general * t / self.operator.mean_eigenvalue)
+
     @property
     def operator(self) -> Operator:
         return self.level.operator

@@ -13,13 +13,13 @@ from kforest.estimate import costs
 from kforest.estimate.inertia import by_elimination
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.model import fit_even, fit_model
-from kforest.estimate.plain import by_plain_steps
+from kforest.estimate.plain import by_long_steps, by_plain_steps
 from kforest.estimate.polynomials import chebyshev_moments
 from kforest.estimate.scaled import by_scaled_steps, count_in_range
 from kforest.reconstruction.counting import Counts
 
 # The first of these that suits a level, and says so, serves it.
-MEASUREMENTS = (by_elimination, by_plain_steps, by_scaled_steps)
+MEASUREMENTS = (by_elimination, by_long_steps, by_plain_steps, by_scaled_steps)
 
 
 def by_any_means(job: Job, found: Findings) -> None:

@@ -11,7 +11,6 @@ from kforest.estimate.gauss import CONVERGED
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.runs import gauss_rule
 from kforest.estimate.subspace import count_below_gap
-from kforest.reconstruction.counting import Counts
 
 
 def by_plain_steps(job: Job, found: Findings) -> bool:
@@ -29,18 +28,26 @@ def by_plain_steps(job: Job, found: Findings) -> bool:
             share -= costs.loop_share(operator, job.effort)
         else:
             good = costs.SMOOTH_STEPS
-    if found.parts and job.level.is_original:
-        most = good = _steps_wanted(job, found.parts[0])
     count_everywhere(job, found, costs.plain_run(operator, share * job.budget, least, most, good))
     return True
 
 
-def _steps_wanted(job: Job, first: Counts) -> float:
-    """More, the more of the eigenvalues a `first` run has found crowded into part of the range."""
+def by_long_steps(job: Job, found: Findings) -> bool:
+    """Serve a matrix that is not dominant, with many steps if its eigenvalues crowd together."""
+    if not job.operator.edges:
+        return False
+    (first,) = found.parts
     shares = np.maximum.accumulate(first.estimate) / job.n_positive
     spread = np.trapezoid(np.minimum(shares, 1 - shares), first.t)  # about the median
-    wanted = costs.SPREAD_STEPS * (job.high - job.low) / max(spread, np.finfo(float).tiny)
-    return float(min(wanted, costs.CAPPED_STEPS) * costs.precision(job.effort))
+    run, for_tails = costs.long_runs(job.operator, job.budget, job.effort, spread)
+    if for_tails is None:
+        count_everywhere(job, found, run)
+        return True
+    long, short = (gauss_rule(job, job.operator, each, coloured=True) for each in (run, for_tails))
+    found.add(count_by_brackets(job, short), job.level, bounds_only=True)
+    found.add(count_by_brackets(job, long, short), job.level)
+    found.ends = long.extremes(found.n)
+    return True
 
 
 def _is_alone(job: Job) -> bool:
@@ -55,7 +62,8 @@ def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
     counts = count_by_brackets(job, rule)
     is_exhausted = rule.is_exhausted(job.n_positive) and not costs.is_even(job.operator)
     is_short = run.n_steps <= costs.FITTED_STEPS and not is_exhausted
-    if job.level.is_original and (below_gap := count_below_gap(job, counts, rule)):
+    is_filtered = job.level.is_original and job.operator.excess is None
+    if is_filtered and (below_gap := count_below_gap(job, counts, rule)):
         found.add(below_gap, job.level)
         # The probes' error below the gap is now known, and is in all their counts above it.
         seen, n = np.interp(below_gap.t[0], counts.t, counts.estimate), found.n

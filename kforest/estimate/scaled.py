@@ -95,7 +95,7 @@ def _in_rounds(job: Job) -> tuple[Counts, float]:
         top = n if job.high >= job.operator.upper_edge else known[-1]
         weights, cells = importance(np.append(known, top).clip(0, n - 1), n), np.append(t, job.high)
         n_new = min(run.n_shifts, max(run.max_shifts - len(t), 0))
-        new = split(cells, allot(weights * np.diff(np.log(cells)), n_new), job.rng)
+        new = split(cells, allot(weights * job.widths(cells), n_new), job.rng)
 
 
 def _guess(job: Job) -> tuple[FloatArray, FloatArray]:
