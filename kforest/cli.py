@@ -10,6 +10,7 @@ import re
 import secrets
 import sys
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, get_args
@@ -23,7 +24,8 @@ from kforest._support.options import positive
 from kforest._support.typing import FloatArray, Laplacian, Method, Symmetrize
 from kforest.analysis import exact_spectrum
 from kforest.estimate.plan import estimate_spectrum
-from kforest.sources import as_graph
+from kforest.graph import Graph, Operator
+from kforest.sources import as_graph, as_operator
 from kforest.spectrum import Spectrum
 
 _TABLE_FRACTIONS = [0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99]
@@ -45,12 +47,16 @@ _FLAGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     "header=True": "--header",
     "header=False": "--no-header",
     "bipartite=True": "--bipartite",
+    "as_operator": "--matrix",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command on `argv`, and return its exit status."""
-    options = _parser().parse_args(argv)
+    parser = _parser()
+    options = parser.parse_args(argv)
+    if options.mass and not options.matrix:
+        parser.error("argument --mass: needs --matrix")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name can be anything
     try:
@@ -76,7 +82,7 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="kforest",
-        description="Estimate the distribution of a graph's Laplacian eigenvalues.",
+        description="Estimate the eigenvalues of a graph's Laplacian or of a symmetric matrix.",
         epilog="example: kforest pygsp:Minnesota --exact --plot minnesota.png",
     )
     parser.add_argument(
@@ -101,7 +107,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row is one")
     add("--bipartite", action="store_true", help="the two ends are different kinds of node")
     add("--symmetrize", choices=get_args(Symmetrize), help="combine an edge's two directions")
+    add = graph.add_mutually_exclusive_group().add_argument
     add("--laplacian", choices=get_args(Laplacian), help="default: combinatorial")
+    add("--matrix", action="store_true", help="a matrix as it stands, or a graph's adjacency")
+    graph.add_argument("--mass", metavar="FILE", help="with --matrix: a line for each node's mass")
 
     add = parser.add_argument_group("estimating").add_argument
     add("--method", choices=get_args(Method), default="auto", help="default: auto")
@@ -126,17 +135,18 @@ def _pair(text: str) -> list[str]:
 def _check_outputs(options: argparse.Namespace) -> None:
     """Refuse, before any work, a file that could not or should not be written."""
     if options.output:
-        _check_output(options.output, ["npz", "csv"], options.source)
+        _check_output(options.output, ["npz", "csv"], options)
     if options.plot:
         formats = require("matplotlib.backend_bases").FigureCanvasBase.get_supported_filetypes()
-        _check_output(options.plot, list(formats), options.source)
+        _check_output(options.plot, list(formats), options)
 
 
-def _check_output(path: Path, formats: Sequence[str], source: str) -> None:
+def _check_output(path: Path, formats: Sequence[str], options: argparse.Namespace) -> None:
     if _format(path) not in formats:
         raise ValueError(f"{path}: the name must end in one of .{', .'.join(formats)}")
-    if path.exists() and os.path.exists(source) and path.samefile(source):
-        raise ValueError(f"{path}: writing there would overwrite the graph")
+    for name, source in ("graph", options.source), ("masses", options.mass):
+        if source and path.exists() and os.path.exists(source) and path.samefile(source):
+            raise ValueError(f"{path}: writing there would overwrite the {name}")
     with contextlib.suppress(_Rehearsal), atomic_write(path):
         raise _Rehearsal
 
@@ -153,16 +163,8 @@ def _run(options: argparse.Namespace) -> str:
         raise ValueError(f"--seed cannot be negative, and is {seed}")
     if options.jobs == 0:
         raise ValueError("--jobs cannot be 0")
-    weight = None if options.unweighted else options.weight
-    graph = as_graph(
-        options.source,
-        weight=weight,
-        symmetrize=options.symmetrize,
-        laplacian=options.laplacian,
-        ends=options.ends,
-        header=options.header,
-        bipartite=options.bipartite,
-    )
+    graph = _read(options)
+    operator = graph.operator if isinstance(graph, Graph) else graph
     # The exact one first: a graph that is too large for it is refused at once.
     start = time.perf_counter()
     exact = exact_spectrum(graph) if options.exact else None
@@ -174,9 +176,9 @@ def _run(options: argparse.Namespace) -> str:
         "source": options.source,
         "n_nodes": graph.n_nodes,
         "n_edges": graph.n_edges,
-        "total_weight": float(np.sum(graph.degrees / 2)),
-        "n_components": graph.n_components,
-        "laplacian": graph.laplacian,
+        "total_weight": None if options.matrix else float(np.sum(operator.degrees / 2)),
+        "n_components": len(operator.component_sizes),
+        "laplacian": spectrum.laplacian,
         "method": options.method,
         "effort": options.effort,
         "seed": seed,
@@ -195,20 +197,39 @@ def _run(options: argparse.Namespace) -> str:
         _plot(options.plot, spectrum, exact, title=Path(options.source).name)
     if options.json:
         return json.dumps(facts | {name: curve.tolist() for name, curve in curves.items()})
-    return _summary(facts, _curves(spectrum, exact, _quantiles(spectrum, _TABLE_FRACTIONS)))
+    table = _curves(spectrum, exact, _quantiles(spectrum, _TABLE_FRACTIONS))
+    return _summary(facts, table, is_exact=not len(spectrum.knots))
+
+
+def _read(options: argparse.Namespace) -> Graph | Operator:
+    how = {name: getattr(options, name) for name in ("symmetrize", "ends", "header", "bipartite")}
+    how["weight"] = None if options.unweighted else options.weight
+    if not options.matrix:
+        return as_graph(options.source, laplacian=options.laplacian, **how)
+    return as_operator(options.source, _masses(options.mass) if options.mass else None, **how)
+
+
+def _masses(path: str) -> FloatArray:
+    with open(path, encoding="utf-8-sig") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            return np.loadtxt(file, ndmin=1)
+        except ValueError as error:
+            raise ValueError(f"{path}: expected one mass on each line ({error})") from None
 
 
 def _ends(spectrum: Spectrum) -> dict[str, list[float]]:
-    """The least positive eigenvalue and the largest, each with the ends of its interval."""
-    ranks = [min(int(spectrum.count(0, 0)), spectrum.n_nodes - 1), -1]
+    """The least eigenvalue, but for a Laplacian's zeros, and the largest, with their intervals."""
+    least = "least_positive" if spectrum.laplacian else "least"
+    ranks = [min(int(spectrum.count(0, 0)), spectrum.n_nodes - 1) if spectrum.laplacian else 0, -1]
     rows = np.c_[spectrum.eigenvalues(ranks), *spectrum.interval(lambda s: s.eigenvalues(ranks))]
-    return dict(zip(("least_positive", "largest"), rows.tolist(), strict=True))
+    return dict(zip((least, "largest"), rows.tolist(), strict=True))
 
 
 def _end(value: float, lower: float, upper: float) -> str:
     if lower == upper:
         return f"{value:.7g}"
-    advice = "; not resolved, so raise --effort" if upper > _UNRESOLVED * lower else ""
+    is_wide = upper > _UNRESOLVED * lower if upper > 0 else lower < _UNRESOLVED * upper
+    advice = "; not resolved, so raise --effort" if is_wide else ""
     return f"{value:.5g} (95%: {lower:.5g} to {upper:.5g}{advice})"
 
 
@@ -220,11 +241,12 @@ def _quantiles(spectrum: Spectrum, fractions: Sequence[float]) -> FloatArray:
 def _grid(spectrum: Spectrum) -> FloatArray:
     """Points that are dense along both axes of the CDF, however skewed it is."""
     steps = np.linspace(0, 1, 101)
-    return np.union1d(steps * spectrum.eigenvalues(-1), _quantiles(spectrum, steps.tolist()))
+    least, most = spectrum.eigenvalues([0, -1])
+    return np.union1d(least + steps * (most - least), _quantiles(spectrum, steps.tolist()))
 
 
 def _curves(spectrum: Spectrum, exact: Spectrum | None, t: FloatArray) -> dict[str, FloatArray]:
-    t = t * (1 + 1e-9)  # clear of the jump at an eigenvalue, which rounding may have moved
+    t = t + 1e-9 * abs(t)  # clear of the jump at an eigenvalue, which rounding may have moved
     lower, upper = spectrum.cdf_interval(t)
     curves = {"t": t, "cdf": spectrum.cdf(t), "cdf_lower": lower, "cdf_upper": upper}
     return curves if exact is None else curves | {"exact_cdf": exact.cdf(t)}
@@ -233,7 +255,8 @@ def _curves(spectrum: Spectrum, exact: Spectrum | None, t: FloatArray) -> dict[s
 def _errors(spectrum: Spectrum, exact: Spectrum, curves: dict[str, FloatArray]) -> dict[str, float]:
     gaps = np.abs(curves["cdf"] - curves["exact_cdf"])
     truth = exact.eigenvalues()
-    relative = np.abs(spectrum.eigenvalues() - truth)[truth > 0] / truth[truth > 0]
+    scale = truth if exact.laplacian else np.full(len(truth), abs(truth).max())
+    relative = np.abs(spectrum.eigenvalues() - truth)[scale > 0] / scale[scale > 0]
     return {
         "mean_cdf_error": float(gaps.mean()),
         "max_cdf_error": float(gaps.max()),
@@ -241,15 +264,22 @@ def _errors(spectrum: Spectrum, exact: Spectrum, curves: dict[str, FloatArray]) 
     }
 
 
-def _summary(facts: dict[str, Any], table: dict[str, FloatArray]) -> str:
+def _summary(facts: dict[str, Any], table: dict[str, FloatArray], *, is_exact: bool) -> str:
+    is_graph = facts["laplacian"] is not None
+    depth = "; resolved down to {q_min:.3g}" if facts["q_min"] else ""
     lines = [
         "source    {source}",
         "graph     nodes {n_nodes:,}, edges {n_edges:,}, total weight {total_weight:,.10g}, "
-        "components {n_components:,}",
-        "estimate  {laplacian} Laplacian, method {method}, seed {seed}, in {seconds:.3f} s; "
-        + ("resolved down to {q_min:.3g}" if facts["q_min"] else "every eigenvalue is exact"),
+        "components {n_components:,}"
+        if is_graph
+        else "matrix    rows {n_nodes:,}, coupled pairs {n_edges:,}, components {n_components:,}",
+        f"estimate  {_subject(facts['laplacian'])}, "
+        + "method {method}, seed {seed}, in {seconds:.3f} s"
+        + ("; every eigenvalue is exact" if is_exact else depth),
         "used      {measurements}",
-        f"least > 0 {_end(*facts['least_positive'])}",
+        f"least > 0 {_end(*facts['least_positive'])}"
+        if is_graph
+        else f"least     {_end(*facts['least'])}",
         f"largest   {_end(*facts['largest'])}",
     ]
     headings = [_COLUMNS[name] for name in table]
@@ -268,6 +298,10 @@ def _summary(facts: dict[str, Any], table: dict[str, FloatArray]) -> str:
     return "\n".join(lines).format(**facts)
 
 
+def _subject(laplacian: str | None) -> str:
+    return f"{laplacian} Laplacian" if laplacian else "symmetric matrix"
+
+
 def _save(path: Path, spectrum: Spectrum, curves: dict[str, FloatArray]) -> None:
     if _format(path) == "npz":
         spectrum.save(path)
@@ -283,7 +317,7 @@ def _plot(path: Path, spectrum: Spectrum, exact: Spectrum | None, *, title: str)
     for ax, log in zip(figure.subplots(1, 2), (False, True), strict=True):
         spectrum.plot(ax, log=log, exact=exact)
     title = "".join(c if c.isprintable() else "?" for c in title)
-    figure.suptitle(f"{title}: {spectrum.laplacian} Laplacian", parse_math=False, usetex=False)
+    figure.suptitle(f"{title}: {_subject(spectrum.laplacian)}", parse_math=False, usetex=False)
     with atomic_write(path) as file:
         figure.savefig(file, format=_format(path), dpi=150)
 
@@ -297,5 +331,5 @@ def _message(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}"
     message = str(error) or type(error).__name__
     for advice, flag in _FLAGS.items():
-        message = re.sub(f"(?<= ){advice}", flag, message)
+        message = re.sub(f"(?<=[ (]){advice}", flag, message)
     return message

@@ -187,3 +187,29 @@ def test_the_summary_says_what_was_used_and_bounds_both_ends(run, facts):
     assert "used      exact counts" in str(run("path.txt --seed 0"))
     assert "not resolved" not in str(run("path.txt --seed 0"))
     assert "not resolved" in str(run("path.txt --seed 0 --method loops --effort 0.01"))
+
+
+def test_matrix_reads_signs_a_diagonal_and_masses(run, facts, tmp_path):
+    (tmp_path / "signed.csv").write_text("from,to,weight\na,b,-2\na,a,-3\n")
+    found = facts("signed.csv --matrix --exact")
+    assert_allclose([found["least"], found["largest"]], [[-4] * 3, [1] * 3])
+    assert (found["laplacian"], found["cdf"][0], found["cdf"][-1]) == (None, 0.5, 1)
+    (tmp_path / "mass.txt").write_text("2\n2\n")
+    status, out, _ = run("signed.csv --matrix --mass mass.txt --plot s.png --output s.npz")
+    assert (status, "least     -2\n" in out) == (0, True)
+    assert_allclose(kf.load_spectrum("s.npz").eigenvalues(), [-2, 0.5])
+    assert "(--matrix takes a signed matrix" in run("signed.csv")[2]
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "words"),
+    [
+        ("--matrix --laplacian normalized", 2, "not allowed with"),
+        ("--mass arcs.csv", 2, "needs --matrix"),
+        ("--matrix --mass arcs.csv", 1, "arcs.csv: expected one mass"),
+        ("--matrix --mass arcs.csv --output arcs.csv", 1, "overwrite the masses"),
+    ],
+)
+def test_options_that_do_not_go_with_matrix(run, options, status, words):
+    found, _, err = run(f"karate.csv {options}")
+    assert (found, words in err) == (status, True)

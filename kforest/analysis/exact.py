@@ -3,10 +3,15 @@
 A is the Laplacian with eigenvalues λ_j, and r(x) its diagonal: the weighted degree w(x), or 1 when
 normalized. Where `q` may be an array, the result has its shape. Functions of the eigenvalues
 alone also take a `Spectrum` for `graph`, which saves diagonalising it again.
+
+For an `Operator`, A is the matrix itself and q may be 0. The functions of forests need one on which
+forests run. Each node then stops walks at the rate q(x): the common q, plus its row's sum over its
+mass.
 """
 
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,29 +21,30 @@ from kforest._support.memory import require_memory
 from kforest._support.typing import FloatArray
 from kforest._support.waiting import interruptibly
 from kforest.estimate.dense import diagonalise
-from kforest.graph import Graph
-from kforest.sources import borrow_graph
+from kforest.graph import Graph, Operator
+from kforest.sources import borrow_graph, borrow_operator
 from kforest.spectrum import Spectrum, replace_unchecked
 
 _MAX_ARROW_CHOICES = 10**6
 
 
 def exact_spectrum(graph: object) -> Spectrum:
-    """All eigenvalues of the Laplacian, by diagonalising each connected component.
+    """All eigenvalues of a Laplacian or an `Operator`, by diagonalising each connected component.
 
     A component of m nodes takes time of order m³ and 16 m² bytes. One that would not fit in memory
     is refused at once.
 
     Parameters
     ----------
-    graph : graph-like
-        Anything that `as_graph` accepts.
+    graph : graph-like or Operator
+        Anything that `as_graph` accepts, or any symmetric matrix from `as_operator`.
 
     Returns
     -------
     Spectrum
-        With an exact zero for each component, and intervals of no width. Only eigenvalues below
-        10⁻¹³ of their component's largest are lost to rounding; `q_min` is then that limit.
+        With intervals of no width, and for a Laplacian an exact zero for each component. Only
+        eigenvalues below 10⁻¹³ of their component's largest are lost to rounding. A Laplacian's
+        `q_min` is then that limit; a matrix that is not diagonally dominant has them at 0.
 
     Examples
     --------
@@ -46,11 +52,12 @@ def exact_spectrum(graph: object) -> Spectrum:
     >>> exact_spectrum(triangle).eigenvalues()
     array([0., 3., 3.])
     """
-    graph = borrow_graph(graph)
-    largest = int(graph.operator.component_sizes.max())
+    graph = graph if isinstance(graph, Operator) else borrow_graph(graph)
+    operator, laplacian = borrow_operator(graph), getattr(graph, "laplacian", None)
+    largest = int(operator.component_sizes.max())
     require_memory(16 * largest**2, f"the exact spectrum of a component of {largest:,} nodes")
-    spectrum = diagonalise(graph.operator, np.ones(graph.n_components, bool))
-    return replace_unchecked(spectrum, laplacian=str(graph.laplacian))
+    spectrum = diagonalise(operator, np.ones(len(operator.component_sizes), bool))
+    return replace_unchecked(spectrum, laplacian=laplacian and str(laplacian))
 
 
 def log_partition_function(graph: object, q: ArrayLike) -> FloatArray:
@@ -61,11 +68,13 @@ def log_partition_function(graph: object, q: ArrayLike) -> FloatArray:
     >>> print(np.exp(log_partition_function(np.ones((2, 2)), 3)).round(9))
     15.0
     """
-    return np.asarray(np.log(_positive(q)[..., None] + _eigenvalues(graph)).sum(axis=-1))[()]
+    return np.asarray(np.log(_shifted_eigenvalues(graph, q)).sum(axis=-1))[()]
 
 
 def moments(graph: object, q: ArrayLike, *, order: int = 4) -> FloatArray:
     """m_k(q) = Σ_j (q / (q + λ_j))^k, with k = 1, ..., `order` along the last axis.
+
+    Where nodes have a q of their own, it is the trace of the k-th power of the `kernel`.
 
     Examples
     --------
@@ -84,7 +93,7 @@ def stieltjes(graph: object, q: ArrayLike, *, derivative: int = 0) -> FloatArray
     >>> print(stieltjes(np.ones((2, 2)), 2), stieltjes(np.ones((2, 2)), 2, derivative=1))
     0.375 -0.15625
     """
-    powers = (_positive(q)[..., None] + _eigenvalues(graph)) ** -(derivative + 1)
+    powers = _shifted_eigenvalues(graph, q) ** -(derivative + 1)
     return np.asarray((-1) ** derivative * math.factorial(derivative) * powers.mean(axis=-1))[()]
 
 
@@ -105,7 +114,8 @@ def root_count_law(graph: object, q: float) -> FloatArray:
 def kernel(graph: object, q: float) -> FloatArray:
     """The matrix K whose entry (x, y) is the chance that the root of x is y.
 
-    K = q (q + A)⁻¹; when normalized, A stands for the random-walk form I - D⁻¹W.
+    K = q (q + A)⁻¹; when normalized, A stands for the random-walk form I - D⁻¹W. Where nodes
+    have a q of their own, it is (q + A)⁻¹ diag(q(x)).
 
     Examples
     --------
@@ -113,16 +123,28 @@ def kernel(graph: object, q: float) -> FloatArray:
     array([[0.8, 0.2],
            [0.2, 0.8]])
     """
-    graph, q = borrow_graph(graph), float(_positive(q))
-    require_dense_memory(graph)
-    shifted = laplacian_matrix(graph) / q + sp.eye_array(graph.n_nodes)
-    scale = np.sqrt(graph.operator.masses)
-    return np.asarray(
-        interruptibly(lambda: np.linalg.inv(shifted.toarray()) * scale / scale[:, None])
-    )
+    operator, stops = stopping_rates(graph, q)
+    scale = np.sqrt(operator.masses)
+    inverse, unit = _inverse(operator, q)
+    return inverse * (stops / unit * scale) / scale[:, None]
 
 
-def require_dense_memory(graph: Graph) -> None:
+def stopping_rates(graph: object, q: float) -> tuple[Operator, FloatArray]:
+    """The operator and each node's q(x), or a `ValueError` if forests cannot run on it."""
+    operator, q = borrow_operator(graph), float(_checked(graph, q))
+    if operator.is_signed or operator.shift:
+        raise ValueError(
+            "forests need a matrix whose off-diagonal entries are at most 0, "
+            "and whose rows sum to at least 0"
+        )
+    stops = np.full(operator.n_nodes, q)
+    stops += 0 if operator.excess is None else operator.excess / operator.masses
+    if not np.bincount(operator.components, stops).all():
+        raise ValueError("q must be positive, unless each component has a row with a positive sum")
+    return operator, stops
+
+
+def require_dense_memory(graph: Graph | Operator) -> None:
     """Raise `MemoryError` if the `kernel` of this graph would not fit."""
     require_memory(32 * graph.n_nodes**2, f"inverting the Laplacian of {graph.n_nodes:,} nodes")
 
@@ -135,13 +157,16 @@ def expected_arrows(graph: object, q: float) -> float:
     >>> round(expected_arrows(np.ones((2, 2)), 3), 3), round(arrows_bound(np.ones((2, 2)), 3), 3)
     (2.133, 2.667)
     """
-    graph = borrow_graph(graph)
-    return float(kernel(graph, q).diagonal() @ (1 + graph.rates / q))
+    operator, _ = stopping_rates(graph, q)
+    inverse, unit = _inverse(operator, q)
+    return float(inverse.diagonal() @ ((q + operator.diagonal) / unit))
 
 
 def arrows_bound(graph: object, q: float) -> float:
     """n (1 + mean eigenvalue / q), a bound on `expected_arrows` that needs no linear algebra."""
-    return float(np.sum(1 + borrow_graph(graph).rates / _positive(q)))
+    operator, stops = stopping_rates(graph, q)
+    with np.errstate(divide="ignore"):
+        return float(np.sum((q + operator.diagonal) / stops))
 
 
 def expected_rereads(graph: object, q_min: float, q_max: float) -> float:
@@ -154,10 +179,12 @@ def expected_rereads(graph: object, q_min: float, q_max: float) -> float:
     >>> round(expected_rereads(np.ones((2, 2)), 1, 3), 3)
     0.811
     """
-    if _positive(q_min) > _positive(q_max):
+    if _checked(graph, q_min) > _checked(graph, q_max):
         raise ValueError(f"q_min must not exceed q_max, but {q_min} > {q_max}")
-    rates = borrow_graph(graph).rates
-    return float(np.sum(np.log1p(rates / q_min) - np.log1p(rates / q_max)))
+    operator, stops = stopping_rates(graph, q_min)
+    rates = operator.adjacency.sum(axis=1) / operator.masses
+    with np.errstate(divide="ignore"):
+        return float(np.sum(np.log1p(rates / stops) - np.log1p(rates / (stops + q_max - q_min))))
 
 
 def forest_probability(graph: object, q: float, parent: ArrayLike) -> float:
@@ -170,15 +197,15 @@ def forest_probability(graph: object, q: float, parent: ArrayLike) -> float:
     >>> round(forest_probability(np.ones((2, 2)), 3, [-1, 0]), 9)
     0.2
     """
-    graph, parents = borrow_graph(graph), np.asarray(parent)
-    n = graph.n_nodes
+    (operator, stops), parents = stopping_rates(graph, q), np.asarray(parent)
+    n = operator.n_nodes
     if parents.shape != (n,) or not np.isin(parents, np.arange(-1, n)).all():
         raise ValueError(f"parent must hold {n} node indices, with -1 at the roots")
-    arrows, path = _arrow_weights(graph, q), parents.astype(int).tolist()
+    arrows, path = _arrow_weights(operator, stops), parents.astype(int).tolist()
     weights = [arrows[x].get(y, 0.0) for x, y in enumerate(path)]
     if not all(weights) or not _is_acyclic(path):
         return 0.0
-    return float(np.exp(np.log(weights).sum() - log_partition_function(graph, q)))
+    return float(np.exp(np.log(weights).sum() - log_partition_function(operator, q)))
 
 
 def enumerate_forests(graph: object, q: float) -> dict[tuple[int, ...], float]:
@@ -191,39 +218,61 @@ def enumerate_forests(graph: object, q: float) -> dict[tuple[int, ...], float]:
     >>> enumerate_forests(np.ones((2, 2)), 3)
     {(-1, -1): 9.0, (-1, 0): 3.0, (1, -1): 3.0}
     """
-    graph = borrow_graph(graph)
-    if np.log1p(np.diff(graph.adjacency.indptr)).sum() > np.log(_MAX_ARROW_CHOICES):
+    operator, stops = stopping_rates(graph, q)
+    if np.log1p(np.diff(operator.couplings.offsets)).sum() > np.log(_MAX_ARROW_CHOICES):
         raise ValueError(
             f"this graph has over {_MAX_ARROW_CHOICES:,} ways to choose one arrow for each node: "
             "too many to enumerate its forests"
         )
-    arrows = _arrow_weights(graph, q)
+    arrows = _arrow_weights(operator, stops)
     forests = filter(_is_acyclic, itertools.product(*arrows))
     return {parent: math.prod(map(dict.__getitem__, arrows, parent)) for parent in forests}
 
 
-def _eigenvalues(source: object) -> FloatArray:
-    return (source if isinstance(source, Spectrum) else exact_spectrum(source)).eigenvalues()
+def _shifted_eigenvalues(source: object, q: ArrayLike) -> FloatArray:
+    shifts = _checked(source, q)
+    values = (source if isinstance(source, Spectrum) else exact_spectrum(source)).eigenvalues()
+    if np.any(shifts + values[0] <= 0):
+        raise ValueError(
+            f"q + A must be positive definite, but q is {shifts.min():g} "
+            f"and the least eigenvalue of A is {values[0]:g}"
+        )
+    return shifts[..., None] + values
+
+
+def _inverse(operator: Operator, q: float) -> tuple[FloatArray, float]:
+    """(q + A)⁻¹ times a unit that keeps it in range, and that unit."""
+    require_dense_memory(operator)
+    unit = q or operator.upper_edge
+    shifted = (operator.matrix + q * sp.eye_array(operator.n_nodes)) / unit
+    return interruptibly(lambda: np.linalg.inv(shifted.toarray())), unit
 
 
 def laplacian_matrix(graph: Graph) -> sp.csr_array:
     """Return A, the graph's kind of Laplacian."""
-    scale = sp.diags_array(graph.operator.masses**-0.5)
-    return sp.csr_array(sp.diags_array(graph.rates) - scale @ graph.adjacency @ scale)
+    return graph.operator.matrix
 
 
 def _root_chances(graph: object, q: ArrayLike) -> FloatArray:
-    shifts = _positive(q)[..., None]
-    return shifts / (shifts + _eigenvalues(graph))
+    """The eigenvalues of the `kernel`."""
+    shifts = _checked(graph, q)
+    if not isinstance(graph, Operator) or graph.excess is None:
+        return shifts[..., None] / _shifted_eigenvalues(graph, q)
+    rows = []
+    for each in shifts.ravel().tolist():
+        stops, (inverse, unit) = stopping_rates(graph, each)[1], _inverse(graph, each)
+        scale = np.sqrt(stops / unit)
+        rows.append(interruptibly(partial(np.linalg.eigvalsh, inverse * scale * scale[:, None])))
+    return np.reshape(rows, (*shifts.shape, graph.n_nodes)).clip(0, 1)
 
 
-def _arrow_weights(graph: Graph, q: float) -> list[dict[int, float]]:
+def _arrow_weights(operator: Operator, stops: FloatArray) -> list[dict[int, float]]:
     """For each node, what each possible parent contributes to a forest's weight."""
-    w, stop = graph.adjacency, float(_positive(q))
+    w = operator.adjacency
     rows = map(slice, w.indptr[:-1], w.indptr[1:])
     return [
         {-1: stop, **dict(zip(w.indices[row].tolist(), (w.data[row] / unit).tolist(), strict=True))}
-        for row, unit in zip(rows, graph.operator.masses, strict=True)
+        for row, unit, stop in zip(rows, operator.masses, stops.tolist(), strict=True)
     ]
 
 
@@ -235,8 +284,13 @@ def _is_acyclic(parent: list[int] | tuple[int, ...]) -> bool:
     return max(ancestor) == -1
 
 
-def _positive(q: ArrayLike) -> FloatArray:
+def _checked(source: object, q: ArrayLike) -> FloatArray:
     values = np.asarray(q, dtype=np.float64)
-    if not np.all((values > 0) & (values < np.inf)):
-        raise ValueError(f"q must be positive and finite, not {values}")
+    is_matrix = isinstance(source, Operator) or (
+        isinstance(source, Spectrum) and not source.laplacian
+    )
+    if not np.all((values >= 0 if is_matrix else values > 0) & (values < np.inf)):
+        raise ValueError(
+            f"q must be {'at least 0' if is_matrix else 'positive'} and finite, not {values}"
+        )
     return values

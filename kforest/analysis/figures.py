@@ -14,7 +14,7 @@ from kforest.reconstruction.markov import markov_bounds
 from kforest.reconstruction.maxent import maxent_cdf
 from kforest.reconstruction.moment_problem import Moments
 from kforest.sampling.forest import Forest
-from kforest.sources import borrow_graph
+from kforest.sources import borrow_operator
 from kforest.spectrum import Spectrum
 from kforest.spectrum.plotting import axes_or_new, draw_exact_cdf, label_cdf_axes
 
@@ -84,7 +84,7 @@ def plot_forest(
         The nodes' coordinates: in the order of `forest.nodes`, or by label, as in networkx.
     ax : matplotlib.axes.Axes, optional
         Where to draw; a new figure by default.
-    graph : graph-like, optional
+    graph : graph-like or Operator, optional
         The graph that was sampled, to draw faintly behind.
 
     Returns
@@ -106,7 +106,7 @@ def plot_forest(
     ax, lines = axes_or_new(ax), require("matplotlib.collections").LineCollection
     width = float(np.clip(45 / np.sqrt(n), 0.3, 2.5))
     if graph is not None:
-        adjacency = borrow_graph(graph).adjacency
+        adjacency = borrow_operator(graph).adjacency
         if adjacency.shape[0] != n:
             raise ValueError(f"the graph has {adjacency.shape[0]} nodes, but the forest has {n}")
         edges = np.transpose(sp.triu(adjacency).nonzero())

@@ -10,12 +10,12 @@ from kforest._support.options import normal_quantile
 from kforest._support.typing import FloatArray, Seed
 from kforest.analysis import exact
 from kforest.estimate.plan import estimate_spectrum
-from kforest.graph import Graph
+from kforest.graph import Graph, Operator
 from kforest.quantities.moments import estimate_moments
 from kforest.reconstruction.moment_problem import Moments
 from kforest.sampling.coupled import CoupledForest
 from kforest.sampling.forest import sample_forest
-from kforest.sources import borrow_graph
+from kforest.sources import borrow_graph, borrow_operator
 from kforest.spectrum import Spectrum
 
 _N_SAMPLES = 1000
@@ -78,8 +78,9 @@ def validate(
 
     Parameters
     ----------
-    graph : graph-like
-        Anything that `as_graph` accepts.
+    graph : graph-like or Operator
+        Anything that `as_graph` accepts, or an operator on which forests run. The spectrum is
+        checked only for a Laplacian.
     rng, n_jobs, progress
         As in `estimate_spectrum`.
 
@@ -94,29 +95,35 @@ def validate(
     >>> validate(nx.karate_club_graph(), rng=0).passed
     True
     """
-    graph, generator = borrow_graph(graph), np.random.default_rng(rng)
-    exact.require_dense_memory(graph)
-    truth = exact.exact_spectrum(graph)
+    graph = graph if isinstance(graph, Operator) else borrow_graph(graph)
+    operator, generator = borrow_operator(graph), np.random.default_rng(rng)
     # Around the mean eigenvalue forests are cheap, and far from both one tree and no edge.
-    q = (graph.operator.mean_eigenvalue or 1.0) * np.array([0.1, 0.5, 2.5])
+    q = (operator.mean_eigenvalue or 1.0) * np.array([0.1, 0.5, 2.5])
+    exact.stopping_rates(graph, q[0])  # refuses a matrix that has no forests
+    exact.require_dense_memory(graph)
+    # With a q at each node, the eigenvalues do not determine the forests' law.
+    truth = exact.exact_spectrum(graph) if operator.excess is None else operator
     moments = estimate_moments(
         graph, q, n_samples=_N_SAMPLES, rng=generator, n_jobs=n_jobs, progress=progress
     )
-    spectrum = estimate_spectrum(
-        graph, method="loops", rng=generator, n_jobs=n_jobs, progress=progress
-    )
+    last = []
+    if isinstance(truth, Spectrum):
+        spectrum = estimate_spectrum(
+            graph, method="loops", rng=generator, n_jobs=n_jobs, progress=progress
+        )
+        last = [_spectrum_check(spectrum, truth)]
     return Validation(
         (
             *_forest_checks(graph, truth, q[1], generator),
             _coupling_check(graph, q, seed=int(generator.integers(2**63))),
             *_moment_checks(moments, truth),
-            _spectrum_check(spectrum, truth),
+            *last,
         )
     )
 
 
 def _forest_checks(
-    graph: Graph, truth: Spectrum, q: float, rng: np.random.Generator
+    graph: Graph | Operator, truth: Spectrum | Operator, q: float, rng: np.random.Generator
 ) -> Iterator[Check]:
     n = graph.n_nodes
     root_counts, times_root, n_arrows = np.zeros(n + 1), np.zeros(n), []
@@ -143,7 +150,7 @@ def _forest_checks(
     yield _mean_check(f"arrows read at q = {q:.3g}", sum(n_arrows) / _N_SAMPLES, expected, stderr)
 
 
-def _coupling_check(graph: Graph, q: FloatArray, seed: int) -> Check:
+def _coupling_check(graph: Graph | Operator, q: FloatArray, seed: int) -> Check:
     coupled = CoupledForest(graph, q.max(), rng=seed)
     n_differences = sum(
         int(np.sum(coupled.advance(value).parent != sample_forest(graph, value, rng=seed).parent))
@@ -152,7 +159,7 @@ def _coupling_check(graph: Graph, q: FloatArray, seed: int) -> Check:
     return Check("arrows that differ, coupled and direct", n_differences, 0, 0)
 
 
-def _moment_checks(moments: Moments, truth: Spectrum) -> Iterator[Check]:
+def _moment_checks(moments: Moments, truth: Spectrum | Operator) -> Iterator[Check]:
     for (i, k), expected in np.ndenumerate(exact.moments(truth, moments.q)):
         name = f"m_{k + 1} at q = {moments.q[i]:.3g}"
         yield _mean_check(name, moments.mean.item(i, k), float(expected), moments.stderr.item(i, k))
