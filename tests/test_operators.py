@@ -81,6 +81,16 @@ def test_files_keep_signs_and_the_diagonal(tmp_path, monkeypatch, in_a_thread):
         kf.as_graph(tmp_path / "a.csv")
 
 
+def test_a_small_square_table_is_edges_only_if_it_plainly_is(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("0,1,1\n1,2,-1\n0,2,1\n")
+    assert_array_equal(dense(path), [[0, 1, 1], [1, 0, -1], [1, -1, 0]])
+    for text in "2,1,0\n3,2,1\n0,1,2\n", "2,-1\n-3,2\n", "0,1\n1,2\n":
+        path.write_text(text)
+        with pytest.raises(ValueError, match="a full matrix or a list of edges"):
+            kf.as_operator(path)
+
+
 def test_a_plugin_gives_its_adjacency(monkeypatch):
     monkeypatch.setattr(registry, "_sources", registry._sources.copy())
     kf.register_source(

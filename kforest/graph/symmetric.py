@@ -73,7 +73,7 @@ def operator_of(matrix: Symmetric, masses: FloatArray | None) -> Operator:
 def checked_masses(mass: Any, matrix: Symmetric) -> FloatArray:
     """A vector or a diagonal matrix as one positive number for each node."""
     n = len(matrix.sums)
-    masses = mass if sp.issparse(mass) else np.asarray(mass)
+    masses: Any = mass if sp.issparse(mass) else np.asarray(mass)
     if masses.dtype.kind not in "biuf":
         raise ValueError(f"masses must be real numbers, but they have dtype {masses.dtype}")
     if masses.shape in ((n,), (n, 1), (1, n)):  # as the sums of a SciPy matrix's rows are
@@ -109,9 +109,11 @@ def _split(matrix: Any, nodes: Labels) -> Symmetric | None:
     rows = rows_of(matrix, copy=False, merge=False)
     if rows is None or (parts := split_diagonal(*rows)) is None:
         return None
-    offsets, neighbours, weights, own = map(read_only, parts)
+    offsets, neighbours, weights, own = parts
     common = common_value(weights)
-    couplings = Couplings(offsets, neighbours, weights if common is None else common)
+    couplings = Couplings(
+        read_only(offsets), read_only(neighbours), read_only(weights) if common is None else common
+    )
     if (sums := scan(*couplings, any_sign=True)) is None or not np.isfinite(own).all():
         return None
     return Symmetric(couplings, read_only(sums[0]), read_only(sums[1]), nodes, own)

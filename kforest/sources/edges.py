@@ -156,9 +156,15 @@ def graph_from_rows(
     arcs = assemble(tails, heads, weights * proper, len(nodes))
     if symmetrize is None or undirected:
         reverse = arcs.T.tocsr()
-        merged = arcs + (reverse - reverse.multiply(arcs != 0)) if signed else arcs.maximum(reverse)
+        merged = (
+            arcs + (reverse - reverse.multiply(arcs.astype(bool)))
+            if signed
+            else arcs.maximum(reverse)
+        )
         is_one_way = merged.nnz == 2 * arcs.nnz
-        pair = None if is_one_way else unequal_pair(arcs.multiply(reverse != 0), signed=signed)
+        pair = (
+            None if is_one_way else unequal_pair(arcs.multiply(reverse.astype(bool)), signed=signed)
+        )
         if pair is None:
             return build(merged, nodes=nodes)
         if symmetrize is None:

@@ -118,7 +118,8 @@ def label_cdf_axes(ax: Axes, n_nodes: int, *, log: bool) -> None:
 def _grid(start: float, stop: float, log: bool, n_points: int = 1500) -> FloatArray:
     if log and start < 0:
         unit = _linear_stretch(start, stop)
-        return unit * np.sinh(np.linspace(*np.arcsinh([start / unit, stop / unit]), n_points))
+        first, last = np.arcsinh([start / unit, stop / unit])
+        return np.asarray(unit * np.sinh(np.linspace(first, last, n_points)))
     return np.geomspace(start, stop, n_points) if log else np.linspace(start, stop, n_points)
 
 

@@ -47,12 +47,19 @@ def read_matrix(
         return matrices.read(
             values, weight=options.weight, symmetrize=options.symmetrize, nodes=nodes
         )
-    if (any(signs) and n > 2) or (signs[0] and as_matrix.get()):
+    if (any(signs) and n > 2) or (as_matrix.get() and (signs[0] or not _are_edges(values))):
         raise ValueError(
             "this could be a full matrix or a list of edges. For edges, choose their columns with "
             "ends=(A, B); for a matrix, label its rows and columns"
         )
     return None
+
+
+def _are_edges(values: FloatArray) -> bool:
+    """Whether each row starts with two different ids, and has no weight of 0."""
+    ids = values[:, :2]
+    are_ids = np.array_equal(ids, abs(ids).round()) and np.all(ids[:, 0] != ids[:, 1])
+    return bool(are_ids and values[:, 2:3].all())
 
 
 def _order(rows: list[str], tops: list[str]) -> list[int]:
