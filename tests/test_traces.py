@@ -15,7 +15,7 @@ from laws import has_mean, is_calibrated, within_error
 from strategies import laplacians, q_values, seeds, weighted_graphs
 
 from kforest.analysis.exact import laplacian_matrix
-from kforest.elimination.factor import Grounded
+from kforest.elimination.factor import Grounded, NotDefinite
 from kforest.quantities.determinants import log_spanning_trees, logdet
 from kforest.quantities.result import Estimate
 from kforest.quantities.traces import resolvent_diagonal, resolvent_trace
@@ -89,7 +89,8 @@ def test_a_factor_tells_whether_a_signed_diagonal_is_definite():
     np.testing.assert_allclose(
         factor.diagonal(), np.linalg.inv(laplacian + np.diag(ground)).diagonal()
     )
-    assert Grounded(operator, lambda: ground - 1).factorise(1) is None
+    with pytest.raises(NotDefinite):
+        Grounded(operator, lambda: ground - 1).factorise(1)
 
 
 @pytest.mark.parametrize("estimator", [resolvent_trace, resolvent_diagonal, logdet])
@@ -276,7 +277,7 @@ def test_units_change_nothing_else(unit):
         (resolvent_trace, {"q": []}, "q must be a number or"),
         (resolvent_trace, {"q": 1e-30}, "too small"),
         (resolvent_trace, {"rtol": 0}, "rtol must be positive"),
-        (logdet, {"q": np.nan}, "q must be positive"),
+        (logdet, {"q": np.nan}, "q must be finite"),
         (logdet, {"max_steps": -1}, "max_steps must be positive"),
         (logdet, {"n_samples": 0}, "n_samples must be at least 1"),
         (logdet, {"n_samples": 10**18}, "too many"),

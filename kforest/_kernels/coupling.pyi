@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.stacks import Stacks
-from kforest._support.typing import FloatArray, IntArray
+from kforest._support.typing import FloatArray
 
 MAX_ORDER: int
 
@@ -18,4 +18,4 @@ class Trajectory(Stacks):
 
 def count_fixed_points(
     graph: CompiledGraph, keys: NDArray[np.uint64], q: FloatArray, max_popped: int
-) -> IntArray: ...
+) -> FloatArray: ...

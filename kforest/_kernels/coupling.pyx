@@ -36,7 +36,7 @@ cdef class Trajectory(Stacks):
     @property
     def next_q(self):
         """The largest q at which a root reactivates; 0 if none ever will."""
-        return float(np.max(self.levels[: self.n_roots]))
+        return float(np.max(self.levels[: self.n_roots], initial=0))
 
     def start(self, uint64_t key, double q):
         with nogil:
@@ -191,7 +191,8 @@ def count_fixed_points(
 ):
     """Return ξ_k summed over all sets of k replicas, as counts[sample, i, k - 1] at q[i].
 
-    `keys` has a row for each sample and a column for each replica; q must not increase.
+    `keys` has a row for each sample and a column for each replica; q must not increase. Where nodes
+    have a q of their own, a fixed point weighs the product of q / (q + own) over its k roots.
     """
     cdef int j, order = keys.shape[1]
     cdef Py_ssize_t sample, i
@@ -200,8 +201,8 @@ def count_fixed_points(
     owners = [Trajectory(graph, max_popped) for _ in range(order)]
     for j in range(order):
         replicas[j] = <PyObject*> owners[j]
-    result = np.zeros((keys.shape[0], q.shape[0], order), np.int64)
-    cdef int64_t[:, :, ::1] counts = result
+    result = np.zeros((keys.shape[0], q.shape[0], order))
+    cdef double[:, :, ::1] counts = result
     with nogil:
         for sample in range(keys.shape[0]):
             for j in range(order):
@@ -215,17 +216,29 @@ def count_fixed_points(
     return result
 
 
-cdef int _count_sets_ending_at(PyObject** replicas, int last, int64_t* counts) except -1 nogil:
+cdef int _count_sets_ending_at(PyObject** replicas, int last, double* counts) except -1 nogil:
     """A fixed point of R_last ∘ … is a root of replica `last`, so follow only those."""
     cdef int64_t first = 0, n_roots = (<Trajectory> replicas[last]).n_roots
     cdef const int32_t* starts
-    counts[0] += n_roots
+    cdef double memory[CHUNK]
+    cdef double* weights = memory
+    cdef int i, size
+    cdef bint has_own = (<Stacks> replicas[last]).graph.largest_stop_chance > 0
+    counts[0] += 0 if has_own else n_roots
     while first < n_roots:
-        starts = &(<Trajectory> replicas[last]).roots[first]
-        _extend(replicas, 0, last, starts, starts, <int> min(CHUNK, n_roots - first), counts + 1)
+        starts, size = &(<Trajectory> replicas[last]).roots[first], min(CHUNK, n_roots - first)
+        for i in range(size if has_own else 0):
+            weights[i] = _common_share(<Stacks> replicas[last], starts[i])
+            counts[0] += weights[i]
+        _extend(replicas, 0, last, starts, starts, weights if has_own else NULL, size, counts + 1)
         poll_between(first << last, (first + CHUNK) << last)
         first += CHUNK
     return 0
+
+
+cdef inline double _common_share(Stacks stacks, int32_t x) noexcept nogil:
+    """The chance that the common q, and not its own, made x a root."""
+    return stacks.q / (stacks.q + stacks.graph.stop_chances[x] * stacks.graph.diagonal[x])
 
 
 cdef void _extend(
@@ -234,16 +247,22 @@ cdef void _extend(
     int last,
     const int32_t* starts,
     const int32_t* points,
+    const double* weights,  # of the points, or NULL for 1
     int size,
-    int64_t* counts,
+    double* counts,
 ) noexcept nogil:
     """Send `points` on through each replica from `first`, and count those that then get home."""
     cdef int32_t images[CHUNK]
+    cdef double memory[CHUNK]
+    cdef double* products = &memory[0] if weights else NULL
     cdef int i, j, n_home
     for j in range(first, last):
         n_home = 0
         for i in range(size):
             images[i] = (<Stacks> replicas[j]).root[points[i]]
             n_home += (<Stacks> replicas[last]).root[images[i]] == starts[i]
-        counts[0] += n_home
-        _extend(replicas, j + 1, last, starts, images, size, counts + 1)
+        counts[0] += 0 if weights else n_home
+        for i in range(size if weights else 0):
+            products[i] = weights[i] * _common_share(<Stacks> replicas[j], images[i])
+            counts[0] += products[i] * ((<Stacks> replicas[last]).root[images[i]] == starts[i])
+        _extend(replicas, j + 1, last, starts, images, products, size, counts + 1)

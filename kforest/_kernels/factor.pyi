@@ -9,6 +9,7 @@ def factor_entries(symbolic: Fronts) -> int: ...
 
 @final
 class Factor:
+    order: Buffer
     pivots: Buffer
     unit: float
     def __init__(self, symbolic: Fronts, ground: FloatArray) -> None: ...

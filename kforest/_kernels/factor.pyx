@@ -34,7 +34,7 @@ cdef class Factor:
 
     cdef Fronts symbolic
     cdef int32_t n_nodes        # of the graph, and so the number of the ground
-    cdef int32_t[::1] order
+    cdef readonly int32_t[::1] order
     cdef int32_t[::1] kept      # each front's kept nodes, beside its `targets`
     cdef int32_t[::1] nodes     # all those of one front
     cdef double[::1] chances    # each front's pivot rows, over their sums

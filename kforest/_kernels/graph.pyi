@@ -18,6 +18,7 @@ class CompiledGraph:
         weights: FloatArray | float,
         degrees: FloatArray,
         diagonal: FloatArray,
+        excess: FloatArray | None = None,
         sibling: CompiledGraph | None = None,
     ) -> None: ...
     def prepare_arrows(self) -> None: ...

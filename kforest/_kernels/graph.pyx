@@ -3,6 +3,7 @@
 import numpy as np
 
 cimport cython
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from .interrupt cimport poll_between
@@ -14,15 +15,15 @@ ALIAS = np.dtype([("keep", np.float32), ("other", np.int32)])
 cdef class CompiledGraph:
     """Typed views of a graph's arrays. `weights` is an array, or one number for all edges."""
 
-    def __init__(self, offsets, neighbours, weights, degrees, diagonal, sibling=None):
-        self.arguments = (offsets, neighbours, weights, degrees, diagonal)
+    def __init__(self, offsets, neighbours, weights, degrees, diagonal, excess=None, sibling=None):
+        self.arguments = (offsets, neighbours, weights, degrees, diagonal, excess)
         self.n_nodes = len(degrees)
         self.weighted = isinstance(weights, np.ndarray)
         self.common_weight = 0 if self.weighted else weights
         self.weights = weights if self.weighted else np.empty(0)
         self.offsets, self.neighbours = offsets, neighbours
         self.degrees, self.diagonal = degrees, diagonal
-        self.diagonal_is_row_size = diagonal is degrees and not self.weighted
+        self.diagonal_is_row_size = diagonal is degrees and not self.weighted and excess is None
         self.sibling, self.aliases = sibling, np.empty(0, ALIAS)
 
     def __reduce__(self):
@@ -31,7 +32,11 @@ cdef class CompiledGraph:
     cpdef prepare_arrows(self):
         """Work out what walks need and nothing else does, if that is still to do."""
         if self.least_diagonal == 0:
-            diagonal = self.arguments[4]
+            _, _, weights, degrees, diagonal, excess = self.arguments
+            if excess is not None:
+                self.stop_chances = chances = excess / np.where(degrees > 0, degrees, 1)
+                self.largest_stop_chance = chances.max()
+                self.is_signed = np.min(weights, initial=0) < 0
             least = diagonal.min()
             self.has_inactive = least == 0
             self.least_diagonal = least or diagonal.min(where=diagonal > 0, initial=np.inf)
@@ -69,8 +74,12 @@ cdef inline void _fill_row(
 
     # Light slots fill `order` from the front and heavy ones from the back, without a branch.
     mean = graph.degrees[x] / size
+    if graph.largest_stop_chance:  # subtracting the excess could cancel every digit
+        mean = 0
+        for slot in range(size):
+            mean += fabs(graph.weights[first + slot]) / size
     for slot in range(size):
-        share[slot] = graph.weights[first + slot] / mean
+        share[slot] = fabs(graph.weights[first + slot]) / mean
         aliases[first + slot] = Alias(1, graph.neighbours[first + slot])
         is_light = share[slot] < 1
         order[light] = order[heavy - 1] = slot

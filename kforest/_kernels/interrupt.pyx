@@ -22,6 +22,11 @@ class Cancellation:
 _current = ContextVar("cancellation", default=Cancellation())
 
 
+def check_interrupt():
+    """`poll`, for a long loop in Python."""
+    poll()
+
+
 cdef int poll() except -1 nogil:
     with gil:
         PyErr_CheckSignals()

@@ -1,7 +1,8 @@
 """The loop soup inside Wilson's algorithm, weighed at many complex z at once.
 
 The excursions from each node of a loop-erased path, cut at random, are the loops of a Poisson
-process. At z = q + iω a loop weighs the product over its steps of (q + rate) / (z + rate).
+process. At z = q + iω a loop weighs the product over its steps of (q + rate) / (z + rate),
+and of the signs of its edges.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ from .graph cimport CompiledGraph
 from .interrupt cimport poll_between
 from .intrinsics cimport bits_of, mulhi, vectorised
 from .splitmix cimport splitmix
-from .stacks cimport Itinerary, next_start, walk
+from .stacks cimport Itinerary, end_of_excursion, next_start, walk
 
 cpdef enum:
     N_FREQUENCIES = 32
@@ -84,11 +85,10 @@ cdef class LoopSoup(Itinerary):
         """Take in the loop that starts at steps[first], and return where it ends."""
         cdef int64_t last = first
         cdef double duration
-        cdef int j
+        cdef int j, sign = 1
         while n_excursions:
-            last += 1
-            n_excursions -= self.steps[last] == self.steps[first]
-        _weigh(self, first, last, &duration)
+            last, n_excursions = end_of_excursion(self, last, &sign), n_excursions - 1
+        _weigh(self, first, last, sign, &duration)
 
         # Reservoir sampling within each octave, so that the rare long loops are all kept.
         cdef int exponent = <int> (bits_of(duration) >> 52) - 1023
@@ -104,8 +104,10 @@ cdef class LoopSoup(Itinerary):
         return last
 
 
-cdef vectorised _weigh(LoopSoup self, int64_t first, int64_t last, double* duration) noexcept nogil:
-    """Set `weight` to 1 / Π (1 + iωτ), with τ = 1 / (q + rate), and add it to `total`.
+cdef vectorised _weigh(
+    LoopSoup self, int64_t first, int64_t last, int sign, double* duration
+) noexcept nogil:
+    """Set `weight` to sign / Π (1 + iωτ), with τ = 1 / (q + rate), and add it to `total`.
 
     The product only grows, so it meets no denormals; where it overflows, the weight is 0.
     """
@@ -115,7 +117,7 @@ cdef vectorised _weigh(LoopSoup self, int64_t first, int64_t last, double* durat
     cdef int64_t step
     cdef int j
     for j in range(N_FREQUENCIES):
-        real[j], imag[j] = 1, 0
+        real[j], imag[j] = sign, 0
     for step in range(first, last):
         tau = <float> (self.q / (self.q + self.graph.diagonal[self.steps[step]]))
         elapsed += tau

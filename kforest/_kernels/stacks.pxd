@@ -3,11 +3,12 @@
 # No stack is stored. Item i under node x is a mark U and an arrow, both pure functions of
 # (key, x, i), so every order of popping and every q sees the same stacks. At q the item reads
 # "stop" if U < q / (q + rate), that is, if its threshold rate U / (1 - U) is below q. The
-# rate at which the walk leaves x is the diagonal entry A(x, x).
+# rate at which the walk leaves x is the diagonal entry A(x, x). If a share c of that rate is the
+# node's own q, the threshold is rate (U - c) / (1 - U). Arrows follow the absolute weights.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from .graph cimport Alias, CompiledGraph, diagonal_at
+from .graph cimport Alias, CompiledGraph, diagonal_at, sign_of
 from .intrinsics cimport mulhi, prefetch
 from .splitmix cimport scramble, splitmix, uniform
 
@@ -85,7 +86,8 @@ cdef inline uint64_t top_mark(Stacks self, int64_t x) noexcept nogil:
 cdef inline double wake_level(Stacks self, int64_t x) noexcept nogil:
     """The top item of x is a stop for q above this level, and an arrow from there down."""
     cdef double mark = uniform(top_mark(self, x))
-    return diagonal_at(self.graph, x) * (mark / (1 - mark))
+    cdef double own = self.graph.stop_chances[x] if self.graph.largest_stop_chance else 0
+    return diagonal_at(self.graph, x) * ((mark - own) / (1 - mark))
 
 
 cdef inline int32_t top_arrow(Stacks self, int64_t x) noexcept nogil:
@@ -131,6 +133,17 @@ cdef inline int32_t next_start(Stacks self) except -2 nogil:
         self.screen()
     self.n_started += 1
     return self.starts[self.n_started - 1]
+
+
+cdef inline int64_t end_of_excursion(Itinerary self, int64_t step, int* sign) noexcept nogil:
+    """When the walk next comes back to steps[step]. `sign` is multiplied by each edge's."""
+    cdef int32_t base = self.steps[step]
+    while True:
+        if self.graph.is_signed:
+            sign[0] *= sign_of(self.graph, self.steps[step], self.steps[step + 1])
+        step += 1
+        if self.steps[step] == base:
+            return step
 
 
 cdef inline void note_echo(Echoes self, int32_t base, int32_t length) noexcept nogil:

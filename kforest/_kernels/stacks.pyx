@@ -54,7 +54,8 @@ cdef class Stacks:
         return 0
 
     cdef void set_q(self, double q) noexcept nogil:
-        cdef double chance = 1.001 / (1 + self.graph.least_diagonal / q) + 1e-15  # past rounding
+        cdef double chance = 1 / (1 + self.graph.least_diagonal / q) if q > 0 else 0
+        chance = 1.001 * (chance + self.graph.largest_stop_chance) + 1e-15  # past rounding
         self.highest_stop = <uint64_t> ldexp(chance, 64) if chance < 1 else UINT64_MAX
         self.q = q
 
@@ -133,9 +134,13 @@ cdef class Itinerary(Returns):
 
 
 cdef class Echoes(Itinerary):
-    """Stacks whose walks count the first returns that stay on one edge, and keep no steps."""
+    """Stacks whose walks count the first returns that stay on one edge.
+
+    They keep their steps only if there are signs to read from them.
+    """
 
     def __init__(self, CompiledGraph graph, int64_t max_popped):
         super().__init__(graph, max_popped)
         self.echoes = np.empty(graph.n_nodes, np.int64)
         self.partners = np.empty(graph.n_nodes, np.int32)
+        self.keeps_steps = graph.is_signed

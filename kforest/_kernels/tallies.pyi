@@ -15,7 +15,12 @@ def tally_nodes(
     graph: CompiledGraph, keys: NDArray[np.uint64], q: float, max_popped: int
 ) -> tuple[int, FloatArray]: ...
 def tally_durations(
-    graph: CompiledGraph, keys: NDArray[np.uint64], q: float, max_popped: int, max_held: int = ...
+    graph: CompiledGraph,
+    keys: NDArray[np.uint64],
+    q: float,
+    max_popped: int,
+    max_held: int = ...,
+    own: float = ...,
 ) -> tuple[int, FloatArray]: ...
 
 @final

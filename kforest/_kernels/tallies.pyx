@@ -7,6 +7,9 @@ The echoes of x are its first returns, for as long as each is a step to one same
 straight back. There are at least j of them with chance ρ^j, where ρ = P(x, y) P(y, x), and only the
 earlier of x and y to join the forest can have any. So they have the law of the loops that stay on
 one edge, whose sums `edge_loops` gives exactly.
+
+With signed weights, the j-th excursion from a node counts with the product of the signs of the
+first j. An echo's is positive.
 """
 
 import numpy as np
@@ -15,9 +18,9 @@ cimport cython
 from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from .graph cimport CompiledGraph, weight_at
+from .graph cimport CompiledGraph, sign_of, weight_at
 from .interrupt cimport poll_between
-from .stacks cimport Echoes, next_start, walk
+from .stacks cimport Echoes, Itinerary, end_of_excursion, next_start, walk
 
 cdef double LEAST_PRODUCT = 1e-200  # at which its logarithm is taken, well before it underflows
 
@@ -63,6 +66,8 @@ def tally_returns(CompiledGraph graph, const uint64_t[::1] keys, double q, int64
     cdef int64_t sample, j, n_popped = 0
     cdef int32_t i, x
     cdef double term, tail, total = 0, variance = 0, echoed = 0, saved = 0
+    if graph.is_signed:
+        return _signed_returns(stacks, keys, q)
     with nogil:
         for sample in range(keys.shape[0]):
             stacks.read_tops(keys[sample], q)
@@ -82,18 +87,59 @@ def tally_returns(CompiledGraph graph, const uint64_t[::1] keys, double q, int64
     return n_popped, np.array([[total, variance], [total - echoed, max(variance - saved, 0.0)]])
 
 
-def tally_nodes(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t max_popped):
-    """Count the items popped at each node. A third row counts the times that it is a root."""
-    cdef Echoes stacks = Echoes(graph, max_popped)
-    cdef int64_t sample, n_popped = 0
+cdef _signed_returns(Echoes stacks, const uint64_t[::1] keys, double q):
+    """Sum X = Σ S_j / j, where S_j is the sign of the first j excursions.
+
+    If one excursion has the mean sign s, X has mean −log(1 − s), and Σ 2 S_j H(j − 1) / j has the
+    square of that mean. Without the echoes, X² itself bounds the variance.
+    """
+    cdef int64_t sample, j, step, n_popped = 0
     cdef int32_t i, x
-    result = np.zeros((3, graph.n_nodes))
+    cdef int sign
+    cdef double term, harmonic, own, rest, total = 0, variance = 0, unechoed = 0, squares = 0
+    with nogil:
+        for sample in range(keys.shape[0]):
+            stacks.read_tops(keys[sample], q)
+            while (x := next_start(stacks)) >= 0:
+                step = 0
+                for i in range(walk(stacks, x)):
+                    sign, harmonic, own, rest = 1, 0, 0, 0
+                    for j in range(stacks.returns[i]):
+                        step, term = end_of_excursion(stacks, step, &sign), 1 / <double> (j + 1)
+                        own += sign * term
+                        rest += sign * term * (j >= stacks.echoes[i])
+                        variance -= 2 * sign * term * harmonic
+                        harmonic += term
+                    total, variance = total + own, variance + own * own
+                    unechoed, squares, step = unechoed + rest, squares + rest * rest, step + 1
+            poll_between(n_popped, n_popped + stacks.n_popped)
+            n_popped += stacks.n_popped
+    return n_popped, np.array([[total, variance], [unechoed, min(variance, squares)]])
+
+
+def tally_nodes(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t max_popped):
+    """Count the items popped at each node. A third row counts the times that it is a root.
+
+    With signed weights, a fourth counts the popped items whose sign is negative.
+    """
+    cdef Echoes stacks = Echoes(graph, max_popped)
+    cdef int64_t sample, step, first, j, k, n_popped = 0
+    cdef int32_t i, x
+    cdef int sign
+    result = np.zeros((3 + graph.is_signed, graph.n_nodes))
     cdef double[:, ::1] counts = result
     with nogil:
         for sample in range(keys.shape[0]):
             stacks.read_tops(keys[sample], q)
             while (x := next_start(stacks)) >= 0:
+                step = 0
                 for i in range(walk(stacks, x)):
+                    sign = 1
+                    for j in range(stacks.returns[i] if graph.is_signed else 0):
+                        first, step = step, end_of_excursion(stacks, step, &sign)
+                        for k in range(first, step if sign < 0 else first):
+                            counts[3, stacks.steps[k]] += 1
+                    step += 1
                     if stacks.echoes[i]:
                         counts[1, stacks.path[i]] -= stacks.echoes[i]
                         counts[1, stacks.partners[i]] -= stacks.echoes[i]
@@ -113,15 +159,17 @@ def tally_durations(
     double q,
     int64_t max_popped,
     int64_t max_held=1 << 18,
+    double own=0,
 ):
     """Sum the popped cycles' duration, an estimate of its variance, the root count and its square.
 
-    A step from x lasts q / (q + rate). No more than `max_held` steps are ever held.
+    A step from x lasts (q + own) / (q + rate). Without signs, at most `max_held` steps are held.
     """
     cdef Durations stacks = Durations(graph, max_popped, max_held)
     cdef int64_t sample, n_popped = 0
     cdef int32_t x, length
     cdef double roots = 0, squares = 0
+    stacks.unit = q + own
     with nogil:
         for sample in range(keys.shape[0]):
             stacks.read_tops(keys[sample], q)
@@ -136,15 +184,15 @@ def tally_durations(
             poll_between(n_popped, n_popped + stacks.n_popped)
             n_popped += stacks.n_popped
     whole = np.array([stacks.duration, stacks.variance, roots, squares])
-    rest = np.maximum(whole - [stacks.echo_duration, stacks.echo_variance, 0, 0], 0)
-    return n_popped, np.array([whole, rest])
+    rest = whole - [stacks.echo_duration, stacks.echo_variance, 0, 0]
+    return n_popped, np.array([whole, rest if graph.is_signed else np.maximum(rest, 0)])
 
 
 @cython.final
 cdef class Durations(Echoes):
     """Times the cycles of successive walks, holding a bounded number of steps."""
 
-    cdef double duration, variance, echo_duration, echo_variance
+    cdef double unit, duration, variance, echo_duration, echo_variance
     cdef bint overflowed    # whether `steps` has lost the start of the walk under way
     cdef double forgotten   # how long that start lasted
 
@@ -153,11 +201,13 @@ cdef class Durations(Echoes):
         self.steps, self.keeps_steps = np.empty(max_held, np.int32), True
 
     cdef inline double holding_time(self, int32_t x) noexcept nogil:
-        return self.q / (self.q + self.graph.diagonal[x])
+        return self.unit / (self.q + self.graph.diagonal[x])
 
     cdef int grow(self) except -1 nogil:
         """Forget the steps instead, and keep only how long they lasted."""
         cdef int64_t step
+        if self.graph.is_signed:
+            return Itinerary.grow(self)
         for step in range(self.n_steps):
             self.forgotten += self.holding_time(self.steps[step])
         self.overflowed, self.n_steps = True, 0
@@ -174,20 +224,24 @@ cdef class Durations(Echoes):
         """The loops are a Poisson process, so their squared durations estimate the variance.
 
         Two excursions from one node share a loop with chance 1/2, which gives Σ_(i ≤ j) t_i t_j.
+        With signs S_j, that is (Σ S_j t_j)² − Σ_(i < j) S_j t_i t_j.
         """
         cdef int32_t i
         cdef int64_t left, step = 0
-        cdef double excursion, elapsed
+        cdef int sign
+        cdef double excursion, elapsed, signed_sum
         for i in range(length):
-            left, excursion, elapsed = self.returns[i], 0, 0
+            left, excursion, elapsed, signed_sum, sign = self.returns[i], 0, 0, 0, 1
             while left:
+                if self.graph.is_signed:
+                    sign *= sign_of(self.graph, self.steps[step], self.steps[step + 1])
                 step += 1
                 excursion += self.holding_time(self.steps[step])
                 if self.steps[step] == self.path[i]:
-                    elapsed += excursion
-                    self.variance += excursion * elapsed
+                    self.variance += excursion * (excursion + sign * (2 * signed_sum - elapsed))
+                    elapsed, signed_sum = elapsed + excursion, signed_sum + sign * excursion
                     left, excursion = left - 1, 0
-            self.duration += elapsed
+            self.duration += signed_sum
             self.time_echoes(i)
             step += 1
 

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from kforest._kernels.factor import Factor, factor_entries
 from kforest._support.memory import has_memory
-from kforest._support.typing import FloatArray, IntArray
+from kforest._support.typing import BoolArray, FloatArray, IntArray
 from kforest._support.waiting import interruptibly
 from kforest.elimination import prices
 from kforest.elimination.ordering import analyse
@@ -20,11 +20,16 @@ from kforest.graph import Operator
 
 PIVOT_RANGE = 1e280  # either way from the largest degree. Within it nothing under- or overflows
 GROWTH = 1.25  # of fill beyond a minor's, near a plane's: a vain ordering can outlast the sampling
+CANCELLED = 2.0**-49  # of a diagonal entry, for each node: what rounding can leave of a zero pivot
 LONG_WAIT = 0.5  # seconds, from which an ordering gets a thread that Ctrl-C can abandon
 
 
+class NotDefinite(ValueError):
+    """A matrix is not positive definite. The message says how that showed."""
+
+
 class Grounded(NamedTuple):
-    """The matrix D − W + diag(ground): a network with an edge from each node to the ground."""
+    """The matrix with −W off the diagonal whose row sums are each node's edge to a `ground`."""
 
     operator: Operator
     ground: Callable[[], FloatArray]  # worked out only if the matrix is factorised
@@ -32,7 +37,9 @@ class Grounded(NamedTuple):
     @classmethod
     def shifted(cls, operator: Operator, q: float) -> Grounded:
         """M^(1/2) (q + A) M^(1/2)."""
-        return cls(operator, lambda: q * operator.masses)
+        if operator.excess is None:
+            return cls(operator, lambda: q * operator.masses)
+        return cls(operator, lambda: q * operator.masses + np.asarray(operator.row_sums))
 
     @classmethod
     def at_roots(cls, operator: Operator, roots: IntArray) -> Grounded:
@@ -48,7 +55,7 @@ class Grounded(NamedTuple):
     def factorise(self, allowed: float) -> Factorised | None:
         """Return None if it would take over `allowed` seconds, or memory not linear in the edges.
 
-        Also if a pivot is not positive, or out of range.
+        Also if a pivot is out of range. Raise `NotDefinite` if negative entries cancel one.
         """
         operator = self.operator
         left = allowed - prices.FACTORED_NODE * operator.n_nodes
@@ -68,20 +75,24 @@ class Grounded(NamedTuple):
             ground = self.ground()
             factor = Factor(fronts, ground)
         pivots = np.asarray(factor.pivots)
+        if operator.is_signed or ground.min() < 0:
+            sizes = (operator.degrees + abs(ground))[np.asarray(factor.order)] / factor.unit
+            if np.any(pivots <= CANCELLED * len(pivots) * sizes):
+                raise NotDefinite("elimination meets a pivot that is negative, or 0 to rounding")
         if not (pivots.min() > 1 / PIVOT_RANGE and pivots.max() < PIVOT_RANGE):
             return None
         return Factorised(operator, ground, factor)
 
 
 class Factorised(NamedTuple):
-    """The factor of a `Grounded` matrix. It leaves out the nodes without edges."""
+    """The factor of a `Grounded` matrix. It leaves out the nodes of degree 0."""
 
     operator: Operator
     ground: FloatArray
     factor: Factor | None  # if there are edges
 
     def logdet(self) -> float:
-        total = np.log(self.ground[self.operator.degrees == 0]).sum()
+        total = np.log(self.ground[self._is_lone]).sum()
         if self.factor:
             pivots = np.asarray(self.factor.pivots)
             total += np.log(pivots).sum() + len(pivots) * math.log(self.factor.unit)
@@ -104,4 +115,8 @@ class Factorised(NamedTuple):
         return upper.data
 
     def _with_lone(self, x: FloatArray | None, b: FloatArray | float) -> FloatArray:
-        return np.divide(b, self.ground, out=x, where=self.operator.degrees == 0)
+        return np.divide(b, self.ground, out=x, where=self._is_lone)
+
+    @property
+    def _is_lone(self) -> BoolArray:
+        return np.asarray((self.operator.degrees == 0) | (self.factor is None))

@@ -1,4 +1,4 @@
-"""What elimination costs, in nominal seconds of one core. The clock is never read."""
+"""What elimination and its rivals cost, in nominal seconds of one core. The clock is never read."""
 
 NS = 1e-9
 STEP = 20 * NS  # of a walk: the unit in which the samplers and the workers count
@@ -11,6 +11,10 @@ FRONT_BYTES = 2**27  # for each unit of effort: about the memory of the interpre
 FACTORED_NODE, FACTORED_EDGE = 150 * NS, 60 * NS  # whatever the fill
 FACTORED_OPERATION = 0.2 * NS  # for each unit of Σ (column count)², with its share of the ordering
 FACTOR_BYTES = 256  # for each edge, beyond FRONT_BYTES: enough for a mesh of a million nodes
+
+# For an entry and for a node, in one step on one probe.
+LANCZOS_ENTRY, LANCZOS_NODE = 0.05 * NS, 0.6 * NS
+GRADIENT_ENTRY, GRADIENT_NODE = 0.7 * NS, 8 * NS
 
 
 def entries_to_order(allowed: float) -> float:

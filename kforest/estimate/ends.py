@@ -19,7 +19,9 @@ from kforest.graph import Operator
 # A dominant matrix may be singular. This share of its norm lifts a zero clear of rounding.
 LIFT = 1e-10
 MISSED = 1e-6  # the chance that an eigenvalue lies beyond the margin
-LEAST_MARGIN = 0.02  # of the spectrum's width; counts are refined in log t, and would crowd below it
+LEAST_MARGIN = (
+    0.02  # of the spectrum's width; counts are refined in log t, and would crowd below it
+)
 
 
 def located(job: Job, operator: Operator) -> tuple[Job, Findings]:

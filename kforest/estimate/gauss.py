@@ -6,6 +6,7 @@ import numpy as np
 
 from kforest._kernels.quadrature import radau_bracket
 from kforest._support.typing import FloatArray
+from kforest.quantities.quadrature import gauss_nodes as gauss_nodes
 from kforest.reconstruction.counting import Ends
 
 CONVERGED = 0.02  # a residual, over the distance to the next Ritz value or to 0
@@ -59,11 +60,3 @@ class GaussRule(NamedTuple):
         is_alone = n * self.weights[0] < MANY or shifts[0] < CONVERGED * nodes[0]
         least, largest = nodes[[0, -1]] + (EXTRAPOLATION * shifts + self.rounding) * [-1, 1]
         return is_alone * float(least), float(largest)
-
-
-def gauss_nodes(alpha: FloatArray, beta: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The eigenvalues and vectors of the Jacobi matrix with this diagonal."""
-    from scipy.linalg import eigh_tridiagonal
-
-    nodes, vectors = eigh_tridiagonal(alpha, beta[: len(alpha) - 1])
-    return np.asarray(nodes, float), np.asarray(vectors, float)

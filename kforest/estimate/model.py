@@ -35,7 +35,9 @@ def fit_model(job: Job, others: Sequence[Measurement] = ()) -> Counts:
     prior = make_prior(local_densities(operator), spread, q_min, edge, lowest.n_unresolved)
     fineness = costs.fineness(job.operator, job.effort)
     source = "forests" if job.budget else "Lanczos steps"
-    return fit_counts(measurements, prior, job.n_positive, min(m.q_min for m in own), source, fineness)
+    return fit_counts(
+        measurements, prior, job.n_positive, min(m.q_min for m in own), source, fineness
+    )
 
 
 def fit_even(job: Job, rule: GaussRule) -> Counts:

@@ -7,17 +7,11 @@ that much where the eigenvectors are spread out, and far less where they are loc
 import numpy as np
 
 from kforest._support.typing import FloatArray
-from kforest.graph import Operator
+from kforest.quantities.quadrature import ROUNDING as ROUNDING
+from kforest.quantities.quadrature import rounding as rounding
 from kforest.reconstruction.counting import OUTWARD, Z
 
-# How far single precision can move an eigenvalue of a matrix of norm 1; and more for each entry of
-# the longest row, whose equal terms may all round the same way, up to rows that dwarf the rest.
-ROUNDING, ROW_ROUNDING, LONG_ROW = 3e-6, 5e-9, 2000
 SEEN = 1e-3  # of an eigenvalue. Quadrature and rounding leave less than this where there is none
-
-
-def rounding(operator: Operator) -> float:
-    return ROUNDING + ROW_ROUNDING * min(operator.longest_row, LONG_ROW)
 
 
 def bracket_error(bracket: FloatArray, n: int, roughness: float = 1) -> FloatArray:

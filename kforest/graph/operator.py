@@ -148,13 +148,15 @@ class Operator:
     def with_diagonal(self, diagonal: FloatArray, **changes: Any) -> Operator:
         """The same couplings with other masses."""
         other = replace(self, diagonal=diagonal, **changes)
-        compiled = CompiledGraph(*self.couplings, self.degrees, diagonal, self.compiled)
+        compiled = CompiledGraph(
+            *self.couplings, self.degrees, diagonal, self.excess, self.compiled
+        )
         vars(other).update(compiled=compiled, _labelling=self._labelling)
         return other
 
     @cached_property
     def compiled(self) -> CompiledGraph:
-        return CompiledGraph(*self.couplings, self.degrees, self.diagonal)
+        return CompiledGraph(*self.couplings, self.degrees, self.diagonal, self.excess)
 
     @cached_property
     def single_precision(self) -> SingleGraph:
@@ -183,6 +185,11 @@ class Operator:
         if self.excess is None or not self.is_signed:
             return self.excess
         return np.asarray(self.excess - 2 * self.adjacency.minimum(0).sum(axis=1))
+
+    @cached_property
+    def mean_own_q(self) -> float:
+        """By mass. Without signs, the least eigenvalue of A is at most this."""
+        return 0.0 if self.excess is None else float(self.excess.sum() / self.masses.sum())
 
     @cached_property
     def is_signed(self) -> bool:

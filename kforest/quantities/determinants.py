@@ -15,6 +15,7 @@ from kforest._support.typing import Seed
 from kforest.elimination.factor import Grounded
 from kforest.graph import Operator
 from kforest.quantities.echoes import EdgeLoops
+from kforest.quantities.probing import for_logdet
 from kforest.quantities.result import Estimate, exact
 from kforest.quantities.sequential import STEP_BUDGET, Halves, Problem, Run
 from kforest.sampling.core import core_of
@@ -27,6 +28,7 @@ def logdet(
     q: ArrayLike,
     *,
     rtol: float = 1e-3,
+    atol: float | None = None,
     n_samples: int | None = None,
     max_steps: float = STEP_BUDGET,
     rng: Seed = None,
@@ -37,17 +39,20 @@ def logdet(
 
     It is exact where elimination is quicker than sampling. Otherwise, if the walk comes back k_x
     times to x after x has joined its loop-erased path for good, then
-    Σ_x log(q + A(x, x)) − (1 + 1/2 + … + 1/k_x) is unbiased for it.
+    Σ_x log(q + A(x, x)) − (1 + 1/2 + … + 1/k_x) is unbiased for it. That needs q + A to be
+    diagonally dominant. Other matrices take Lanczos steps on random probes.
 
     Parameters
     ----------
-    graph : graph-like
-        Anything that `as_graph` accepts.
+    graph : graph-like or Operator
+        Anything that `as_graph` accepts, for its Laplacian, or the result of `as_operator`.
     q : float or sequence of float
-        Positive, in any order.
+        In any order. q + A must be positive definite, so for a Laplacian q must be positive.
     rtol : float
         Sample until the standard error is at most ``rtol * max(abs(value), 1)``. A logarithm near
         0 is thus done once the determinant itself is within `rtol`.
+    atol : float, optional
+        Sample until the standard error is at most this instead, as suits a log-likelihood.
     n_samples, max_steps, rng, n_jobs, progress
         As in `resolvent_trace`.
 
@@ -56,6 +61,11 @@ def logdet(
     Estimate
         Of the shape of `q`. Its `converged` says whether `rtol` was met.
 
+    Raises
+    ------
+    ValueError
+        If q + A is not positive definite.
+
     Examples
     --------
     A triangle has eigenvalues 0, 3 and 3, so at q = 1 this is log 16 = 2.77.
@@ -63,8 +73,12 @@ def logdet(
     >>> import kforest as kf, networkx as nx
     >>> kf.logdet(nx.cycle_graph(3), 1)
     <Estimate 2.77258872224, exact>
+    >>> kf.logdet(kf.as_operator([[2, 1], [1, 2]]), 0)  # log 3
+    <Estimate 1.09861228867, exact>
     """
-    run = Run(n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps, least_scale=1)
+    run = Run(
+        n_samples, rng, n_jobs, progress, rtol=rtol, max_steps=max_steps, least_scale=1, atol=atol
+    )
     with run:
         return run.at_each(graph, q, _logdet)
 
@@ -133,6 +147,7 @@ def _logdet(operator: Operator, q: float) -> Problem:
         read,
         matrix,
         lambda factor: factor.logdet() - np.log(operator.masses).sum(),
+        probing=partial(for_logdet, operator, q),
     )
 
 
@@ -141,4 +156,6 @@ def _read(loops: EdgeLoops, log_diagonal: float, halves: Halves) -> tuple[float,
     n, sums, _ = halves[0] + halves[1]
     known = loops.known(n)
     harmonic, variance = sums[known.row]
-    return float(log_diagonal - known.log_factor - harmonic / n), math.sqrt(variance + 1) / n
+    return float(log_diagonal - known.log_factor - harmonic / n), math.sqrt(
+        max(variance, 0) + 1
+    ) / n

@@ -17,9 +17,9 @@ from kforest._support.typing import FloatArray, Seed
 from kforest.graph import Operator
 from kforest.reconstruction.moment_problem import Moments
 from kforest.sampling.driver import Keys, start_sampling
-from kforest.sampling.limits import MAX_STEPS, checked_q
+from kforest.sampling.limits import MAX_STEPS, check_forests, checked_q
 from kforest.sampling.parallel import FOREST_BYTES, Workers
-from kforest.sources import borrow_graph
+from kforest.sources import borrow_operator
 
 
 def estimate_moments(
@@ -37,13 +37,15 @@ def estimate_moments(
     Send a node to its root in one forest, then on to the root of that in a second, and so on
     through k independent forests. The number ξ_k of nodes that come back has mean m_k(q), and a
     variance below that. A sample is `order` coupled forests, and averages over all sets of k.
+    Where nodes have a q of their own, which is part of A, each root x on the way weighs
+    q / (q + q(x)).
 
     Parameters
     ----------
-    graph : graph-like
-        Anything that `as_graph` accepts.
+    graph : graph-like or Operator
+        As in `sample_forest`.
     q : float or sequence of float
-        Positive, in any order.
+        In any order. Positive, or 0 if every component has some q of its own.
     order : int
         From 1 to 8.
     n_samples : int
@@ -71,7 +73,7 @@ def estimate_moments(
     1.4
     """
     with Workers(n_jobs, progress) as workers:
-        operator, generator = borrow_graph(graph).operator, np.random.default_rng(rng)
+        operator, generator = check_forests(borrow_operator(graph)), np.random.default_rng(rng)
         return sample_moments(operator, vector("q", q), order, n_samples, generator, workers)
 
 
@@ -86,14 +88,16 @@ def sample_moments(
     order, n_samples = whole("order", order, MAX_ORDER), whole("n_samples", n_samples)
     descending, position = np.unique(-q, return_inverse=True)
     n_values = len(descending)
-    positive("q", q.max())
+    if q.max():
+        positive("q", q.max())
     require_memory(
         order * (FOREST_BYTES * operator.n_nodes + 40 * order * len(q)),
         f"estimating {order} moments of {operator.n_nodes:,} nodes at {len(q):,} values of q",
     )
     q_min = checked_q(operator, q.min(), n_samples * order, n_values=n_values)
 
-    steps = order * (operator.n_nodes * (n_values + 2) + operator.mean_eigenvalue / q_min)
+    slowest = q_min + operator.mean_own_q
+    steps = order * (operator.n_nodes * (n_values + 2) + operator.mean_eigenvalue / slowest)
     sample = partial(_fixed_points, q=-descending)
     xi = start_sampling(sample, operator.compiled, rng, workers, n_samples, steps, replicas=order)()
 

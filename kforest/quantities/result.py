@@ -14,16 +14,18 @@ Value: TypeAlias = Any  # a float or an array of them, as the question was
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A value from forests with its standard error, or an exact one.
+    """A sampled value with its standard error, or an exact one.
 
     Attributes
     ----------
     value, stderr : float or ndarray
     n_samples : int or ndarray
-        The number of forests behind it, for each q if there are several. It is 0, as is
-        `stderr`, where the value is exact.
+        The number of forests or random probes behind it, for each q if there are several. It is 0,
+        as is `stderr`, where the value is exact.
     converged : bool or None
         Whether the standard errors meet `rtol`; None where no tolerance applies.
+    sampled : {"forests", "probes", "samples"}
+        What `n_samples` counts. The last is for some of each, at different q.
 
     Examples
     --------
@@ -36,6 +38,7 @@ class Estimate:
     stderr: Value
     n_samples: int | IntArray
     converged: bool | None
+    sampled: str = "forests"
 
     def interval(self, confidence: float = 0.95) -> tuple[Value, Value]:
         """Return the ends of the normal confidence interval, for each value on its own."""
@@ -53,7 +56,7 @@ class Estimate:
         if not np.any(self.stderr):
             return f"<Estimate {head}, exact>"
         shortfall = ", short of rtol" if self.converged is False else ""
-        return f"<Estimate {head} from {np.sum(self.n_samples):,} forests{shortfall}>"
+        return f"<Estimate {head} from {np.sum(self.n_samples):,} {self.sampled}{shortfall}>"
 
 
 def exact(value: Value) -> Estimate:

@@ -1,4 +1,4 @@
-"""Eliminate if that is quicker. Else sample forests in rounds, until an estimate is good enough."""
+"""Eliminate if that is quicker. Else sample forests or probes in rounds, to a tolerance."""
 
 from __future__ import annotations
 
@@ -14,15 +14,23 @@ from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.stacks import TooManySteps
 from kforest._support.options import positive, vector, whole
 from kforest._support.typing import FloatArray, Seed
-from kforest.elimination.factor import Factorised, Grounded
+from kforest.elimination.factor import Factorised, Grounded, NotDefinite
 from kforest.elimination.prices import STEP
 from kforest.graph import Operator
+from kforest.quantities.definite import is_dominant
+from kforest.quantities.probing import Probing, Unresolved
 from kforest.quantities.result import Estimate, Value, exact
 from kforest.sampling.core import Core
 from kforest.sampling.driver import Keys, draw_keys, start_sampling
-from kforest.sampling.limits import MAX_STEPS, TREE_Q, check_tree_cost, checked_q
+from kforest.sampling.limits import (
+    MAX_STEPS,
+    TREE_Q,
+    check_forest_cost,
+    check_tree_cost,
+    check_visits,
+)
 from kforest.sampling.parallel import BATCH_STEPS, FOREST_BYTES, Workers
-from kforest.sources import borrow_graph
+from kforest.sources import borrow_operator
 
 STEP_BUDGET = 2e8  # a few seconds
 MAX_BATCH = 1 << 14  # forests in one task, which returns only their sums
@@ -58,7 +66,7 @@ Reader: TypeAlias = Callable[[Halves], tuple[Value, Value]]  # the value and its
 
 
 class Problem(NamedTuple):
-    """One quantity, by forests and by elimination."""
+    """One quantity, by forests, by elimination and perhaps by random probes."""
 
     operator: Operator  # that the walks run on
     q: float  # TREE_Q for spanning trees
@@ -70,12 +78,13 @@ class Problem(NamedTuple):
     reading_steps: float = 0  # what the tally adds to each forest, if it reads every edge
     spread: float = 0  # the relative deviation that one forest is expected to have, at least
     core: Core | None = None  # what the tally takes in place of the compiled operator
+    probing: Callable[[], Probing] | None = None  # for a matrix that forests cannot serve
 
     def check_cost(self, n_forests: int) -> None:
         if self.q == TREE_Q and self.operator.active is not None:
             check_tree_cost(self.operator, n_forests)
         else:
-            checked_q(self.operator, self.q, n_forests)
+            check_forest_cost(self.operator, self.q, n_forests)
 
 
 class Run(Workers):
@@ -94,35 +103,52 @@ class Run(Workers):
         rtol: float,
         max_steps: float,
         least_scale: float = math.ulp(0),
+        atol: float | None = None,
     ) -> None:
         super().__init__(n_jobs, progress)
         self.n_samples = None if n_samples is None else whole("n_samples", n_samples)
         self.rtol, self.max_steps = positive("rtol", rtol), positive("max_steps", max_steps)
         self.least_scale = least_scale  # `rtol` is relative to this where the value is smaller
+        self.atol = None if atol is None else positive("atol", atol)  # which replaces `rtol`
         self.seed = draw_keys(np.random.default_rng(rng), 2)
 
     def at_each(
         self, graph: object, q: ArrayLike, pose: Callable[[Operator, float], Problem]
     ) -> Estimate:
         """Estimate at one q or at several. Each gets the result that it would get alone."""
-        operator, grid = borrow_graph(graph).operator, [positive("q", x) for x in vector("q", q)]
+        operator, grid = borrow_operator(graph), vector("q", q).tolist()
+        if not all(map(math.isfinite, grid)):
+            raise ValueError(f"q must be finite, not {q}")
         # The smallest goes first, since it is the one that may be refused.
-        found = {each: self.estimate(pose(operator, each)) for each in sorted(set(grid))}
+        found = {each: self.at(operator, each, pose) for each in sorted(set(grid))}
         results = [found[each] for each in grid]
         if np.ndim(q) == 0:
             return results[0]
+        kinds = {result.sampled for result in results if result.n_samples} or {"forests"}
         return Estimate(
             np.array([result.value for result in results]),
             np.array([result.stderr for result in results]),
             np.array([result.n_samples for result in results]),
             all(result.converged for result in results),
+            kinds.pop() if len(kinds) == 1 else "samples",
         )
 
-    def estimate(self, problem: Problem) -> Estimate:
+    def at(
+        self, operator: Operator, q: float, pose: Callable[[Operator, float], Problem]
+    ) -> Estimate:
+        try:
+            has_forests = is_dominant(operator, q - operator.shift)
+            return self.estimate(pose(operator, q - operator.shift), has_forests)
+        except (NotDefinite, Unresolved) as error:
+            fault = "is not" if isinstance(error, NotDefinite) else "cannot be shown to be"
+            raise ValueError(f"q + A {fault} positive definite at q = {q:g}: {error}") from None
+
+    def estimate(self, problem: Problem, has_forests: bool = True) -> Estimate:
         operator = problem.matrix.operator
         if not operator.n_edges:
             return exact(problem.solve(Factorised(operator, problem.matrix.ground(), None)))
-        return _Search(self, problem).result()
+        search = _Search(self, problem)
+        return search.result() if has_forests else search.probed()
 
 
 class _Search:
@@ -148,8 +174,7 @@ class _Search:
             most = run.n_samples or run.max_steps / (self.n_nodes + popped)
             if n + 1 > min(n_wanted, most):
                 value, stderr = self.problem.read(halves)
-                relative = stderr / np.maximum(abs(value), run.least_scale)
-                excess = math.sqrt(np.mean(relative**2)) / run.rtol
+                excess = self.over_tolerance(value, stderr)
                 if run.n_samples or excess <= 1:
                     return Estimate(value, stderr, n, excess <= 1)
                 growth = np.clip(min(excess, MAX_GROWTH) ** 2, MIN_GROWTH, MAX_GROWTH)
@@ -164,15 +189,56 @@ class _Search:
                 halves[i] += total()
             n = n_wanted
 
+    def probed(self) -> Estimate:
+        """As `result`, with random probes. More of them do not lessen their bias."""
+        run, rng = self.run, np.random.default_rng(self.run.seed)
+        assert self.problem.probing is not None
+        check_visits(self.problem.operator, self.least)
+        if result := self.eliminated(0):
+            return result
+        try:
+            probing = self.problem.probing()
+            n_wanted = run.n_samples or max(self.least, probing.block)
+            for steps in probing.start(rng):
+                if result := self.eliminated((probing.block + n_wanted) * steps):
+                    return result
+            most = run.n_samples or run.max_steps / probing.cost
+            while True:
+                n, value, noise, bias = probing.extend(n_wanted, rng, run)
+                stderr = np.hypot(noise, bias)
+                excess, fixed = (self.over_tolerance(value, x) for x in (stderr, bias))
+                if run.n_samples or excess <= 1:
+                    return Estimate(value, stderr, n, excess <= 1, "probes")
+                needed = n * (excess**2 - fixed**2) / (1 - fixed**2) if fixed < 1 else math.inf
+                if result := self.eliminated((needed - n) * probing.cost):
+                    return result
+                n_blocks = math.ceil(min(needed, MAX_GROWTH * n) / probing.block)
+                n_wanted = probing.block * int(min(n_blocks, most / probing.block))
+                if n_wanted <= n or (fixed >= 1 and excess < MIN_GROWTH * fixed):
+                    return Estimate(value, stderr, n, False, "probes")
+        except Unresolved:
+            if result := self.eliminated(0, PATIENCE * STEP_BUDGET):
+                return result
+            raise
+
+    def over_tolerance(self, value: Value, error: Value) -> float:
+        if self.run.atol:
+            return float(error) / self.run.atol
+        relative = error / np.maximum(abs(value), self.run.least_scale)
+        return math.sqrt(np.mean(relative**2)) / self.run.rtol
+
     def first_forest(self) -> Totals | Estimate:
         """It tells what a forest costs. If it runs long it is stopped, to consider elimination.
 
-        It then begins again from the same key, so stopping it adds no bias.
+        It then begins again from the same key, so stopping it adds no bias. Signed walks that run
+        long give way to probes: the signs may keep the matrix far from singular all the same.
         """
         cap = FIRST_POPS * self.n_nodes + int(UNNOTICED)
-        if self.run.n_samples:
+        if self.run.n_samples and not self.problem.operator.is_signed:
             self.problem.check_cost(self.least)
             cap = MAX_STEPS
+        elif self.run.n_samples:
+            check_visits(self.problem.operator, self.least)
         while True:
             self.rngs = [np.random.default_rng([*self.run.seed, half]) for half in (0, 1)]
             try:
@@ -182,6 +248,8 @@ class _Search:
                     raise
             if result := self.eliminated(self.least * cap, cap):
                 return result
+            if self.problem.operator.is_signed:
+                return self.probed()
             try:
                 self.problem.check_cost(self.least)
             except ValueError:

@@ -4,8 +4,9 @@ import numpy as np
 
 from kforest._kernels.coupling import Trajectory
 from kforest._support.typing import Seed
+from kforest.graph import Operator
 from kforest.sampling.driver import draw_key
-from kforest.sampling.forest import Forest
+from kforest.sampling.forest import Forest, with_labels
 from kforest.sampling.limits import MAX_STEPS, checked_q
 from kforest.sources import as_graph
 
@@ -18,8 +19,8 @@ class CoupledForest:
 
     Parameters
     ----------
-    graph : graph-like
-        Anything that `as_graph` accepts.
+    graph : graph-like or Operator
+        As in `sample_forest`. If every component has some q of its own, q can fall to 0.
     q_max : float
         Where the trajectory starts.
     rng : seed-like, optional
@@ -45,8 +46,8 @@ class CoupledForest:
     """
 
     def __init__(self, graph: object, q_max: float, *, rng: Seed = None) -> None:
-        self._graph = as_graph(graph)
-        self.q = checked_q(self._graph.operator, q_max)
+        self._graph = graph if isinstance(graph, Operator) else as_graph(graph)
+        self.q = checked_q(with_labels(self._graph)[0], q_max)
         self.n_rereads = 0
         self._key = draw_key(rng)
         self._trajectory: Trajectory | None = None
@@ -62,14 +63,15 @@ class CoupledForest:
         A q that would take over 10¹¹ steps is refused. After a refusal or Ctrl-C, the trajectory
         stands where it stood.
         """
-        q = checked_q(self._graph.operator, q)
+        operator, nodes = with_labels(self._graph)
+        q = checked_q(operator, q)
         if q > self.q:
             raise ValueError(f"q can only decrease: it stands at {self.q}, below {q}")
         trajectory = self._take_trajectory()
         n_rereads = trajectory.advance(q)
         parent, root, _ = trajectory.arrays
         n_arrows = len(root) + trajectory.n_popped
-        forest = Forest(q, np.maximum(parent, -1), root.copy(), n_arrows, self._graph.nodes)
+        forest = Forest(q, np.maximum(parent, -1), root.copy(), n_arrows, nodes)
         self.q, self.n_rereads, self._trajectory = q, self.n_rereads + n_rereads, trajectory
         return forest
 
@@ -77,7 +79,7 @@ class CoupledForest:
         """Hand over the state at `q`. If Ctrl-C keeps it from coming back, the key rebuilds it."""
         trajectory, self._trajectory = self._trajectory, None
         if trajectory is None:
-            trajectory = Trajectory(self._graph.operator.compiled, MAX_STEPS)
+            trajectory = Trajectory(with_labels(self._graph)[0].compiled, MAX_STEPS)
             trajectory.start(self._key, self.q)
         return trajectory
 

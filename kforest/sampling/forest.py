@@ -11,9 +11,9 @@ import numpy as np
 from kforest._kernels.stacks import Stacks
 from kforest._support.optional import require
 from kforest._support.typing import IntArray, NodeArray, Seed
-from kforest.graph import Operator
+from kforest.graph import Graph, Operator
 from kforest.sampling.driver import draw_key
-from kforest.sampling.limits import MAX_STEPS, checked_q
+from kforest.sampling.limits import MAX_STEPS, check_forests, checked_q
 from kforest.sources import borrow_graph
 
 
@@ -72,12 +72,16 @@ class Forest:
 def sample_forest(graph: object, q: float, *, rng: Seed = None) -> Forest:
     """Draw a Kirchhoff forest: φ has probability q^(number of roots) w(φ) / det(q + A).
 
+    Where nodes have a q of their own, a root x weighs q + q(x) instead of q.
+
     Parameters
     ----------
-    graph : graph-like
-        Anything that `as_graph` accepts.
+    graph : graph-like or Operator
+        Anything that `as_graph` accepts, or `as_operator` of a matrix with off-diagonal entries
+        ≤ 0 and row sums ≥ 0. A row's sum, over its mass, is that node's own q.
     q : float
-        Positive. A smaller q gives fewer, larger trees, and takes longer.
+        Positive, or 0 if every component has some q of its own. A smaller q gives fewer, larger
+        trees, and takes longer.
     rng : seed-like, optional
         Anything that `numpy.random.default_rng` accepts.
 
@@ -92,10 +96,17 @@ def sample_forest(graph: object, q: float, *, rng: Seed = None) -> Forest:
     >>> nx.is_forest(forest.to_networkx())
     True
     """
-    prepared = borrow_graph(graph)
-    q = checked_q(prepared.operator, q)
-    parent, root, n_popped = pop_cycles(prepared.operator, q, draw_key(rng))
-    return Forest(q, parent, root, len(root) + n_popped, prepared.nodes)
+    operator, nodes = with_labels(graph if isinstance(graph, Operator) else borrow_graph(graph))
+    q = checked_q(operator, q)
+    parent, root, n_popped = pop_cycles(operator, q, draw_key(rng))
+    return Forest(q, parent, root, len(root) + n_popped, nodes)
+
+
+def with_labels(source: Graph | Operator) -> tuple[Operator, Sequence[Hashable]]:
+    """The operator that forests are drawn on, and the labels of its nodes."""
+    if isinstance(source, Graph):
+        return source.operator, source.nodes
+    return check_forests(source), range(source.n_nodes) if source.nodes is None else source.nodes
 
 
 def pop_cycles(operator: Operator, q: float, key: int) -> tuple[NodeArray, NodeArray, int]:

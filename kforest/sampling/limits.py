@@ -7,6 +7,7 @@ refuses. What slips between them meets `MAX_STEPS` in the kernel.
 
 import sys
 from bisect import bisect_left
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -33,6 +34,17 @@ def null_space_cost(operator: Operator) -> float:
     return steps.null_space_steps(operator, operator.components)
 
 
+def check_forests(operator: Operator) -> Operator:
+    """Return the operator, if its forests have a law."""
+    if operator.is_signed or operator.shift:
+        fault = "positive entry off the diagonal" if operator.is_signed else "negative row sum"
+        raise ValueError(
+            "forests need a matrix with off-diagonal entries ≤ 0 and row sums ≥ 0, and this one "
+            f"has a {fault}. For the forests of a graph, pass the graph itself"
+        )
+    return operator
+
+
 def checked_q(
     operator: Operator,
     q: float,
@@ -41,7 +53,9 @@ def checked_q(
     n_values: int = 1,
     limit: int = MAX_EXPECTED_STEPS,
 ) -> float:
-    """Return q as a float, if it is positive and `n_forests` can be sampled there.
+    """Return q as a float, if `n_forests` can be sampled there.
+
+    It must be positive, or 0 if every component has a node with a q of its own.
 
     Raises
     ------
@@ -50,14 +64,30 @@ def checked_q(
         two digits, that is accepted. Also if following them through `n_values` of q means over
         10¹³ visits to a node.
     """
-    _check_visits(operator, n_forests, n_values)
-    q, budget = positive("q", q), limit / n_forests
+    check_visits(operator, n_forests, n_values)
+    if operator.excess is None or np.ndim(q) or q != 0:
+        q = positive("q", q)
+    elif not np.bincount(operator.components, operator.excess).all():
+        raise ValueError("q must be positive, since a component has no positive row sum")
+    check_forest_cost(operator, float(q), n_forests, limit)
+    return float(q)
+
+
+def check_forest_cost(
+    operator: Operator, q: float, n_forests: int, limit: int = MAX_EXPECTED_STEPS
+) -> None:
+    """Refuse forests that are expected to take over `limit` steps. q + A is diagonally dominant."""
+    check_visits(operator, n_forests)
+    budget = limit / n_forests
     if steps.forest_fits(operator, q, budget) or _is_quick(operator, q, budget):
-        return q
+        return
+    if operator.is_signed:  # a walk ignores the signs
+        rows = operator.couplings
+        operator = replace(operator, couplings=rows._replace(weights=abs(rows.weights)))
     with np.errstate(all="ignore"):  # infinite resistances and steps are meant
         bounds = [each for each in steps.forest_bounds(operator, budget) if each.steps(q) > budget]
         if not bounds:
-            return q
+            return
         excess = _excess(max(each.steps(q) for each in bounds), n_forests, "forest", limit)
         smallest = _smallest_q(bounds, budget)
     raise ValueError(
@@ -70,7 +100,7 @@ def check_tree_cost(operator: Operator, n_trees: int) -> None:
     """Refuse spanning trees that are expected to take over 10¹¹ steps. No root is active."""
     if n_trees <= _trees_accepted.get(operator, 0):
         return
-    _check_visits(operator, n_trees, 1)
+    check_visits(operator, n_trees)
     budget = MAX_EXPECTED_STEPS / n_trees
     if not (steps.tree_fits(operator, budget) or _is_quick(operator, TREE_Q, budget)):
         with np.errstate(all="ignore"):
@@ -84,7 +114,7 @@ def check_tree_cost(operator: Operator, n_trees: int) -> None:
     _trees_accepted[operator] = n_trees
 
 
-def _check_visits(operator: Operator, n_forests: int, n_values: int) -> None:
+def check_visits(operator: Operator, n_forests: int, n_values: int = 1) -> None:
     if n_forests * n_values * operator.n_nodes > MAX_VISITS:
         raise ValueError(
             f"{n_forests:,} forests of {operator.n_nodes:,} nodes at {n_values:,} values of q are "

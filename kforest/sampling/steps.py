@@ -1,7 +1,8 @@
 """Bounds on the expected number of steps of Wilson's algorithm.
 
-With the masses m, let G = (q m + D − W)⁻¹. A forest takes Σ_x w(x) G(x, x) steps on average. For a
-spanning tree q is 0, and G(x, x) is the effective resistance from x to the root.
+With the masses m, let G = (q m + D − W)⁻¹, where q m includes any excess. A forest takes
+Σ_x w(x) G(x, x) steps on average. For a spanning tree q is 0, and G(x, x) is the effective
+resistance from x to the root.
 
 The upper bound cuts edges, which can only raise G (Rayleigh's monotonicity). The lower bounds come
 from Dirichlet's principle: for any f that is 1 at x, and 0 at the root if there is one,
@@ -37,9 +38,10 @@ class LowerBound(NamedTuple):
     volume: FloatArray  # Σ w(x) over the set
     mass: FloatArray  # at least Σ m f²
     energy: FloatArray  # Σ w (Δf)²
+    excess: FloatArray  # at least Σ excess f²
 
     def steps(self, q: float) -> float:
-        return float(np.sum(self.volume / (q * self.mass + self.energy)))
+        return float(np.sum(self.volume / (q * self.mass + self.excess + self.energy)))
 
 
 def null_space_steps(operator: Operator, labels: NodeArray) -> float:
@@ -58,6 +60,10 @@ def forest_fits(operator: Operator, q: float, budget: float) -> bool:
     """
     if operator.mean_eigenvalue * operator.n_nodes <= q * budget:  # every node a cluster
         return True
+    if operator.excess is not None:
+        stops = operator.excess + q * operator.masses
+        with np.errstate(over="ignore"):
+            return bool(stops.min() > 0 and np.sum(operator.degrees / stops) <= budget)
     scale = 2 * float(operator.degrees.sum()) / budget * math.sqrt(2 / q)  # √(m t) must reach this
     # In a cluster, m is at least the least mass, and at least t over the largest diagonal entry.
     least_mass = float(operator.masses.min())
@@ -79,24 +85,27 @@ def forest_bounds(operator: Operator, budget: float) -> Iterator[LowerBound]:
     yield from _cluster_bounds(operator, budget, least_q * float(operator.masses.min()))
 
     # f is 1 on a run of 1, 2, 4, ... levels, and harmonic across the run on either side.
-    volume, mass, cut = _levels(operator, np.unique(operator.components, return_index=True)[1])
+    firsts = np.unique(operator.components, return_index=True)[1]
+    volume, mass, cut, excess = _levels(operator, firsts)
     resistance = 1 / cut  # up to the next run, and infinite at the end of a component
     while len(volume) > 2:
         energy = np.convolve(1 / resistance, [1, 0, 1], "same")
-        yield LowerBound(volume, np.convolve(mass, [1, 1, 1], "same"), energy)
+        masses, excesses = (np.convolve(x, [1, 1, 1], "same") for x in (mass, excess))
+        yield LowerBound(volume, masses, energy, excesses)
         pairs = np.arange(0, len(volume), 2)
-        volume, mass, resistance = (np.add.reduceat(x, pairs) for x in (volume, mass, resistance))
+        sums = (np.add.reduceat(x, pairs) for x in (volume, mass, resistance, excess))
+        volume, mass, resistance, excess = sums
 
 
 def tree_bounds(operator: Operator, budget: float) -> Iterator[LowerBound]:
     """Lower bounds for trees, whose roots are the one node of each component that is not active."""
     yield from _cluster_bounds(operator, budget, 0)
     # Nash-Williams: the resistances of disjoint cuts between x and the root add up.
-    volume, mass, cut = _levels(operator, np.flatnonzero(operator.diagonal == 0))
+    volume, mass, cut, excess = _levels(operator, np.flatnonzero(operator.diagonal == 0))
     is_inner = cut > 0  # else the next level is a root
     total = np.cumsum(np.where(is_inner, 1 / cut, 0))
     resistance = total - np.maximum.accumulate(np.where(is_inner, 0, total))
-    yield LowerBound(volume[1:], mass[1:], 1 / resistance[:-1])
+    yield LowerBound(volume[1:], mass[1:], 1 / resistance[:-1], excess[1:])
 
 
 def lightest_weight(operator: Operator) -> float:
@@ -146,7 +155,8 @@ def _levels(operator: Operator, starts: IntArray) -> LowerBound:
 
 
 def _sum_by(labels: NodeArray | IntArray, operator: Operator, energy: FloatArray) -> LowerBound:
-    sums = (np.bincount(labels, values) for values in (operator.degrees, operator.masses, energy))
+    excess = np.zeros(operator.n_nodes) if operator.excess is None else operator.excess
+    sums = (np.bincount(labels, x) for x in (operator.degrees, operator.masses, energy, excess))
     return LowerBound(*(np.asarray(total, float) for total in sums))
 
 

@@ -1,0 +1,36 @@
+"""Quadrature rules from the α and β of Lanczos steps (Golub and Meurant 2010)."""
+
+import numpy as np
+
+from kforest._support.typing import FloatArray
+from kforest.graph import Operator
+
+# How far single precision can move an eigenvalue of a matrix of norm 1; and more for each entry of
+# the longest row, whose equal terms may all round the same way, up to rows that dwarf the rest.
+ROUNDING, ROW_ROUNDING, LONG_ROW = 3e-6, 5e-9, 2000
+
+
+def rounding(operator: Operator) -> float:
+    return ROUNDING + ROW_ROUNDING * min(operator.longest_row, LONG_ROW)
+
+
+def gauss_nodes(alpha: FloatArray, beta: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The eigenvalues and vectors of the Jacobi matrix with this diagonal."""
+    from scipy.linalg import eigh_tridiagonal
+
+    nodes, vectors = eigh_tridiagonal(alpha, beta[: len(alpha) - 1])
+    return np.asarray(nodes, float), np.asarray(vectors, float)
+
+
+def gauss_and_radau(
+    alpha: FloatArray, beta: FloatArray, floor: float
+) -> list[tuple[FloatArray, FloatArray]]:
+    """The nodes and weights of Gauss's rule, and of Radau's with a node at `floor`.
+
+    If no eigenvalue is below `floor`, the mean of log λ, and of 1 / λ, lies between the two.
+    """
+    size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
+    nodes, vectors = gauss_nodes(alpha[:size], beta)
+    last = floor + beta[size - 1] ** 2 * np.sum(vectors[-1] ** 2 / (nodes - floor))
+    more, others = gauss_nodes(np.append(alpha[:size], last), beta)
+    return [(nodes, vectors[0] ** 2), (np.maximum(more, floor), others[0] ** 2)]
