@@ -221,9 +221,8 @@ def test_exact_forests_with_a_q_at_each_node(q):
     kernel = exact.kernel(operator, q)
     assert_allclose(kernel.diagonal(), chances @ (parents < 0))
     assert_allclose(kernel.sum(axis=1), 1)
-    assert_allclose(
-        exact.moments(operator, q, order=2), [kernel.trace(), np.trace(kernel @ kernel)]
-    )
+    resolvent = q * np.linalg.inv(q * np.eye(4) + operator.matrix.toarray())
+    assert_allclose(exact.moments(operator, q, order=1), resolvent.trace())
     assert exact.forest_probability(operator, q, parents[-1]) == pytest.approx(chances[-1])
     assert 4 < exact.expected_arrows(operator, q) <= exact.arrows_bound(operator, q)
 

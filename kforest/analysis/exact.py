@@ -11,7 +11,6 @@ mass.
 
 import itertools
 import math
-from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,6 +21,7 @@ from kforest._support.typing import FloatArray
 from kforest._support.waiting import interruptibly
 from kforest.estimate.dense import diagonalise
 from kforest.graph import Graph, Operator
+from kforest.sampling.limits import check_forests
 from kforest.sources import borrow_graph, borrow_operator
 from kforest.spectrum import Spectrum, replace_unchecked
 
@@ -74,14 +74,12 @@ def log_partition_function(graph: object, q: ArrayLike) -> FloatArray:
 def moments(graph: object, q: ArrayLike, *, order: int = 4) -> FloatArray:
     """m_k(q) = Σ_j (q / (q + λ_j))^k, with k = 1, ..., `order` along the last axis.
 
-    Where nodes have a q of their own, it is the trace of the k-th power of the `kernel`.
-
     Examples
     --------
     >>> moments(np.ones((2, 2)), 3, order=2)
     array([1.6 , 1.36])
     """
-    y = _root_chances(graph, q)
+    y = _checked(graph, q)[..., None] / _shifted_eigenvalues(graph, q)
     return np.stack([(y**k).sum(axis=-1) for k in range(1, order + 1)], axis=-1)
 
 
@@ -99,6 +97,8 @@ def stieltjes(graph: object, q: ArrayLike, *, derivative: int = 0) -> FloatArray
 
 def root_count_law(graph: object, q: float) -> FloatArray:
     """The chances of 0, ..., n roots: the law of a sum of independent Bernoulli(q / (q + λ_j)).
+
+    Where nodes have a q of their own, the chances are the eigenvalues of the `kernel`.
 
     Examples
     --------
@@ -123,25 +123,10 @@ def kernel(graph: object, q: float) -> FloatArray:
     array([[0.8, 0.2],
            [0.2, 0.8]])
     """
-    operator, stops = stopping_rates(graph, q)
+    operator, stops = _stopping_rates(graph, q)
     scale = np.sqrt(operator.masses)
     inverse, unit = _inverse(operator, q)
     return inverse * (stops / unit * scale) / scale[:, None]
-
-
-def stopping_rates(graph: object, q: float) -> tuple[Operator, FloatArray]:
-    """The operator and each node's q(x), or a `ValueError` if forests cannot run on it."""
-    operator, q = borrow_operator(graph), float(_checked(graph, q))
-    if operator.is_signed or operator.shift:
-        raise ValueError(
-            "forests need a matrix whose off-diagonal entries are at most 0, "
-            "and whose rows sum to at least 0"
-        )
-    stops = np.full(operator.n_nodes, q)
-    stops += 0 if operator.excess is None else operator.excess / operator.masses
-    if not np.bincount(operator.components, stops).all():
-        raise ValueError("q must be positive, unless each component has a row with a positive sum")
-    return operator, stops
 
 
 def require_dense_memory(graph: Graph | Operator) -> None:
@@ -157,14 +142,14 @@ def expected_arrows(graph: object, q: float) -> float:
     >>> round(expected_arrows(np.ones((2, 2)), 3), 3), round(arrows_bound(np.ones((2, 2)), 3), 3)
     (2.133, 2.667)
     """
-    operator, _ = stopping_rates(graph, q)
+    operator, _ = _stopping_rates(graph, q)
     inverse, unit = _inverse(operator, q)
     return float(inverse.diagonal() @ ((q + operator.diagonal) / unit))
 
 
 def arrows_bound(graph: object, q: float) -> float:
     """n (1 + mean eigenvalue / q), a bound on `expected_arrows` that needs no linear algebra."""
-    operator, stops = stopping_rates(graph, q)
+    operator, stops = _stopping_rates(graph, q)
     with np.errstate(divide="ignore"):
         return float(np.sum((q + operator.diagonal) / stops))
 
@@ -181,7 +166,7 @@ def expected_rereads(graph: object, q_min: float, q_max: float) -> float:
     """
     if _checked(graph, q_min) > _checked(graph, q_max):
         raise ValueError(f"q_min must not exceed q_max, but {q_min} > {q_max}")
-    operator, stops = stopping_rates(graph, q_min)
+    operator, stops = _stopping_rates(graph, q_min)
     rates = operator.adjacency.sum(axis=1) / operator.masses
     with np.errstate(divide="ignore"):
         return float(np.sum(np.log1p(rates / stops) - np.log1p(rates / (stops + q_max - q_min))))
@@ -197,7 +182,7 @@ def forest_probability(graph: object, q: float, parent: ArrayLike) -> float:
     >>> round(forest_probability(np.ones((2, 2)), 3, [-1, 0]), 9)
     0.2
     """
-    (operator, stops), parents = stopping_rates(graph, q), np.asarray(parent)
+    (operator, stops), parents = _stopping_rates(graph, q), np.asarray(parent)
     n = operator.n_nodes
     if parents.shape != (n,) or not np.isin(parents, np.arange(-1, n)).all():
         raise ValueError(f"parent must hold {n} node indices, with -1 at the roots")
@@ -218,7 +203,7 @@ def enumerate_forests(graph: object, q: float) -> dict[tuple[int, ...], float]:
     >>> enumerate_forests(np.ones((2, 2)), 3)
     {(-1, -1): 9.0, (-1, 0): 3.0, (1, -1): 3.0}
     """
-    operator, stops = stopping_rates(graph, q)
+    operator, stops = _stopping_rates(graph, q)
     if np.log1p(np.diff(operator.couplings.offsets)).sum() > np.log(_MAX_ARROW_CHOICES):
         raise ValueError(
             f"this graph has over {_MAX_ARROW_CHOICES:,} ways to choose one arrow for each node: "
@@ -240,6 +225,16 @@ def _shifted_eigenvalues(source: object, q: ArrayLike) -> FloatArray:
     return shifts[..., None] + values
 
 
+def _stopping_rates(graph: object, q: float) -> tuple[Operator, FloatArray]:
+    """The operator and each node's q(x), or a `ValueError` if forests cannot run on it."""
+    operator, q = check_forests(borrow_operator(graph)), float(_checked(graph, q))
+    stops = np.full(operator.n_nodes, q)
+    stops += 0 if operator.excess is None else operator.excess / operator.masses
+    if not np.bincount(operator.components, stops).all():
+        raise ValueError("q must be positive, unless each component has a row with a positive sum")
+    return operator, stops
+
+
 def _inverse(operator: Operator, q: float) -> tuple[FloatArray, float]:
     """(q + A)⁻¹ times a unit that keeps it in range, and that unit."""
     require_dense_memory(operator)
@@ -253,17 +248,12 @@ def laplacian_matrix(graph: Graph) -> sp.csr_array:
     return graph.operator.matrix
 
 
-def _root_chances(graph: object, q: ArrayLike) -> FloatArray:
-    """The eigenvalues of the `kernel`."""
-    shifts = _checked(graph, q)
+def _root_chances(graph: object, q: float) -> FloatArray:
     if not isinstance(graph, Operator) or graph.excess is None:
-        return shifts[..., None] / _shifted_eigenvalues(graph, q)
-    rows = []
-    for each in shifts.ravel().tolist():
-        stops, (inverse, unit) = stopping_rates(graph, each)[1], _inverse(graph, each)
-        scale = np.sqrt(stops / unit)
-        rows.append(interruptibly(partial(np.linalg.eigvalsh, inverse * scale * scale[:, None])))
-    return np.reshape(rows, (*shifts.shape, graph.n_nodes)).clip(0, 1)
+        return q / _shifted_eigenvalues(graph, q)
+    stops, (inverse, unit) = _stopping_rates(graph, q)[1], _inverse(graph, q)
+    scale = np.sqrt(stops / unit)
+    return interruptibly(lambda: np.linalg.eigvalsh(inverse * scale * scale[:, None])).clip(0, 1)
 
 
 def _arrow_weights(operator: Operator, stops: FloatArray) -> list[dict[int, float]]:

@@ -15,6 +15,7 @@ from kforest.quantities.moments import estimate_moments
 from kforest.reconstruction.moment_problem import Moments
 from kforest.sampling.coupled import CoupledForest
 from kforest.sampling.forest import sample_forest
+from kforest.sampling.limits import check_forests
 from kforest.sources import borrow_graph, borrow_operator
 from kforest.spectrum import Spectrum
 
@@ -96,18 +97,16 @@ def validate(
     True
     """
     graph = graph if isinstance(graph, Operator) else borrow_graph(graph)
-    operator, generator = borrow_operator(graph), np.random.default_rng(rng)
+    operator, generator = check_forests(borrow_operator(graph)), np.random.default_rng(rng)
     # Around the mean eigenvalue forests are cheap, and far from both one tree and no edge.
     q = (operator.mean_eigenvalue or 1.0) * np.array([0.1, 0.5, 2.5])
-    exact.stopping_rates(graph, q[0])  # refuses a matrix that has no forests
     exact.require_dense_memory(graph)
-    # With a q at each node, the eigenvalues do not determine the forests' law.
-    truth = exact.exact_spectrum(graph) if operator.excess is None else operator
+    truth = exact.exact_spectrum(graph)
     moments = estimate_moments(
         graph, q, n_samples=_N_SAMPLES, rng=generator, n_jobs=n_jobs, progress=progress
     )
     last = []
-    if isinstance(truth, Spectrum):
+    if operator.excess is None:
         spectrum = estimate_spectrum(
             graph, method="loops", rng=generator, n_jobs=n_jobs, progress=progress
         )
@@ -123,7 +122,7 @@ def validate(
 
 
 def _forest_checks(
-    graph: Graph | Operator, truth: Spectrum | Operator, q: float, rng: np.random.Generator
+    graph: Graph | Operator, truth: Spectrum, q: float, rng: np.random.Generator
 ) -> Iterator[Check]:
     n = graph.n_nodes
     root_counts, times_root, n_arrows = np.zeros(n + 1), np.zeros(n), []
@@ -137,7 +136,9 @@ def _forest_checks(
     def tolerance(n_events: int) -> float:
         return float(np.sqrt(np.log(2 * n_events / _RISK) / (2 * _N_SAMPLES)))
 
-    sampled, law = root_counts.cumsum() / _N_SAMPLES, exact.root_count_law(truth, q).cumsum()
+    # With a q at each node, the eigenvalues do not determine the law.
+    law = exact.root_count_law(truth if truth.laplacian else graph, q).cumsum()
+    sampled = root_counts.cumsum() / _N_SAMPLES
     k = np.argmax(np.abs(sampled - law))
     yield Check(f"P(at most {k} roots), the worst count", sampled[k], law[k], tolerance(1))
 
@@ -159,7 +160,7 @@ def _coupling_check(graph: Graph | Operator, q: FloatArray, seed: int) -> Check:
     return Check("arrows that differ, coupled and direct", n_differences, 0, 0)
 
 
-def _moment_checks(moments: Moments, truth: Spectrum | Operator) -> Iterator[Check]:
+def _moment_checks(moments: Moments, truth: Spectrum) -> Iterator[Check]:
     for (i, k), expected in np.ndenumerate(exact.moments(truth, moments.q)):
         name = f"m_{k + 1} at q = {moments.q[i]:.3g}"
         yield _mean_check(name, moments.mean.item(i, k), float(expected), moments.stderr.item(i, k))

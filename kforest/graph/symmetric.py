@@ -77,7 +77,7 @@ def checked_masses(mass: Any, matrix: Symmetric) -> FloatArray:
     if masses.dtype.kind not in "biuf":
         raise ValueError(f"masses must be real numbers, but they have dtype {masses.dtype}")
     if masses.shape in ((n,), (n, 1), (1, n)):  # as the sums of a SciPy matrix's rows are
-        masses = (masses.toarray() if sp.issparse(masses) else masses).ravel().astype(np.float64)
+        masses = np.ravel(masses.toarray() if hasattr(masses, "toarray") else masses).astype(float)
     elif masses.shape == (n, n):
         rows, columns, values = matrix_entries(masses)
         if values[rows != columns].any():
