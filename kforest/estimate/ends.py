@@ -19,7 +19,9 @@ from kforest.graph import Operator
 LIFT = 1e-10
 NEAR_ZERO = 0.5  # of the mean eigenvalue: with a lower bound above this, 0 is a poor origin
 MISSED = 1e-6  # the chance that an eigenvalue lies beyond the margin
-LEAST_MARGIN = 0.02  # of the spectrum's width; counts are refined in log t, and would crowd below it
+LEAST_MARGIN = (
+    0.02  # of the spectrum's width; counts are refined in log t, and would crowd below it
+)
 
 
 def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
