@@ -24,7 +24,7 @@ from networks import (
 
 import kforest as kf
 from kforest.elimination.condensation import Level
-from kforest.estimate import costs, levels, model, scaled
+from kforest.estimate import choices, costs, levels, model, scaled
 
 # What each call uses; and limits on the errors in the bulk, at the low end, in λ₂, and on the band.
 LIMITS = {
@@ -94,7 +94,7 @@ def nothing(*arguments):
     [
         ("stiff grid", levels, "MEASUREMENTS", levels.MEASUREMENTS[1:]),
         ("communities", levels, "MEASUREMENTS", levels.MEASUREMENTS[::2]),
-        ("hubs", costs, "scaled_range", lambda *arguments: (0, 0)),
+        ("hubs", choices, "scaled_range", lambda *arguments: (0, 0)),
         ("heavy edges", levels, "_condensed", lambda *arguments: None),
         ("plane", levels, "_condensed", lambda *arguments: None),
         ("hubs along a path", scaled, "count_under_cap", nothing),

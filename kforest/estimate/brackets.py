@@ -16,7 +16,7 @@ N_POINTS = 1536  # between the Ritz values: a band is wider by the count from on
 MAX_BETWEEN = 32  # two of them: enough to add next to nothing to the width of a bracket
 APPROACH = 8.0 ** -np.arange(1, 6)  # of the gap: where a converged Ritz value's step is looked at
 OUTER = np.geomspace(0.005, 1, 24)  # of the way from an extreme Ritz value to the end of the range
-CHANCE = 3  # standard deviations
+CHANCE = 3  # standard deviations; and two more for each of many weights, whose law is skewed
 GHOST = 1e-7  # of an eigenvalue: a Ritz value of less weight may be a zero that rounding let in
 
 
@@ -137,13 +137,12 @@ def _are_simple(rule: GaussRule, gaps: FloatArray, seen: FloatArray, n: int) -> 
 
     None do if that would make too few, as in a symmetric graph whose eigenvalues come in pairs.
     """
-    ritz = rule.nodes[n * rule.weights > SLIGHT / rule.n_probes]
+    ritz, noise = rule.nodes[n * rule.weights > SLIGHT / rule.n_probes], np.sqrt(2 / rule.n_probes)
     distinct = ritz[np.diff(ritz, prepend=-1) > rule.rounding]  # rounding makes copies
-    noise = np.sqrt(2 / rule.n_probes)
     is_simple = np.bincount(np.searchsorted(gaps, distinct), minlength=len(seen)) == 1
-    is_simple &= seen < 1 + CHANCE * noise
+    is_simple &= seen < 1 + (CHANCE + 2) * noise
     count = np.count_nonzero(is_simple)
-    return is_simple & (seen[is_simple].sum() < count + CHANCE * noise * np.sqrt(count))
+    return is_simple & bool(seen[is_simple].sum() < count + CHANCE * noise * np.sqrt(count))
 
 
 def _with_steps(counts: Counts, eigenvalues: FloatArray, n: int, tiny: float) -> Counts:

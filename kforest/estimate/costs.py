@@ -1,4 +1,4 @@
-"""The cost model: every number that shares out the work of `estimate_spectrum`.
+"""The cost model: the budget of `estimate_spectrum`, and what each measurement buys with it.
 
 Work is in nominal seconds of one core. The clock is never read, so the machine's speed changes no
 result. `python -m benchmarks costs` times each kernel against its price here.
@@ -24,7 +24,6 @@ OWN_CACHE, SHARED_CACHE = 3 << 18, 1 << 23  # bytes that one core can count on
 
 LEAST_BUDGET, MODEST_BUDGET = 0.24, 0.85  # waits that nobody notices, and that nobody minds
 STIFF_BUDGET = 0.6  # at least, for a stiff graph that fills in: its spectrum spans many decades
-MATRIX_BUDGET = 0.8  # likewise for a matrix that is no Laplacian: both its ends matter alike
 MODEST_NODE = 30e-6  # between the two, a larger graph has more to resolve
 LARGE_NODE = 0.7e-6  # beyond them, time grows with the nodes
 DENSE_DEGREE = 50  # from here the spectrum narrows as 1 / √degree, and so needs less work
@@ -33,7 +32,8 @@ DENSE_DEGREE = 50  # from here the spectrum narrows as 1 / √degree, and so nee
 def budget(operator: Operator, effort: float) -> float:
     wanted = max(min(MODEST_NODE * operator.size, MODEST_BUDGET), LARGE_NODE * operator.size)
     width = min(DENSE_DEGREE * operator.n_nodes / max(2 * operator.n_edges, 1), 1) ** 0.5
-    least = LEAST_BUDGET if operator.excess is None else MATRIX_BUDGET
+    # Both ends of a matrix that is no Laplacian matter alike, and its bulk may be far narrower.
+    least = LEAST_BUDGET if operator.excess is None else MODEST_BUDGET
     return float(effort * max(least, width * wanted))
 
 
@@ -240,129 +240,6 @@ def scaled_run(operator: Operator, allowed: float, effort: float, share: float) 
     n_shifts = min(n_probes // probes_each, max_shifts // N_ROUNDS)
     max_steps = int(np.clip(allowed / step / 2, least, most * finer))  # room for a second block
     return ScaledRun(n_lanes, n_probes, n_shifts, max_shifts, max_steps, step, finer)
-
-
-# ---- Which kind of Lanczos steps, and their shares of what is left of the budget
-
-EVEN = 6  # Gershgorin's bound over the median diagonal entry, up to which plain steps serve all t
-HUB_EDGES = 100  # a longer row blunts plain steps, and condensing leaves it as it is
-STIFF = 10  # times the median diagonal entry: a coupling that stalls scaled steps and traps walks
-SCALED_RANGE = 30  # a coupling over this many times the shift slows scaled steps
-NOISY = 10_000  # nodes. On fewer, noise swamps the detail that a long run under a cap would add
-FEW_BLOCKS = 12  # of scaled steps tell less than plain runs do
-
-PLAIN_SHARE, SCALED_SHARE = 0.9, 0.85  # the rest is for the fit and for set-up
-STIFF_SHARE = 0.25  # of plain steps on a stiff graph, whose bulk spans several levels
-EXTREME_SHARE = 0.03  # for λmax
-CAPPED_SHARE = 0.3  # for the bulk, beside scaled steps
-ENDS_SHARE, ENDS_STEPS = 0.15, 64  # for both ends of a matrix that is not dominant
-TAIL_SHARE, TAIL_STEPS = 0.3, 0.15  # for its tails; and of the steps that its bulk gets
-UNCAPPED_SHARE = 0.2  # of the plain steps on a graph with hubs, if no scaled steps count those
-LATER_SHARE = 0.15  # of the whole budget, for each later level, whatever was spent before
-SLIGHT_SHARE = 0.01  # up to which a few eigenvalues far above the rest are counted all the same
-# The moments and the loops each tell of all t at once, so they matter more where a block of scaled
-# steps is a large part of the budget. These are their shares on a small graph and on a huge one.
-MOMENT_SHARES, LOOP_SHARES = (0.05, 0.35), (0.04, 0.55)
-LOOPS_ALONE = 1.3  # of the budget, for method="loops"
-
-
-def is_even(operator: Operator) -> bool:
-    """A matrix that is not dominant has no low end that matters more than the rest."""
-    return bool(operator.edges) or operator.upper_edge <= EVEN * operator.diagonal_quantile(0.5)
-
-
-def is_stiff(operator: Operator) -> bool:
-    heavy = STIFF * operator.diagonal_quantile(0.5)
-    return not is_even(operator) and operator.heaviest_coupling > heavy
-
-
-def prefers_plain(operator: Operator, allowed: float) -> bool:
-    has_no_hubs = operator.longest_row <= HUB_EDGES
-    return is_even(operator) or (has_no_hubs and _is_large(operator, allowed))
-
-
-def _is_large(operator: Operator, allowed: float) -> bool:
-    """Only few nodes need many probes, and only with many do scaled steps resolve more."""
-    block = SCALED_STEPS[1] * lanczos_step(operator, MANY_LANES, is_scaled=True)
-    n_blocks = FEW_BLOCKS * min(operator.size / NOISY, 1)
-    return operator.size >= SELF_AVERAGING or allowed < n_blocks * block
-
-
-def share_by_size(operator: Operator, shares: tuple[float, float]) -> float:
-    return float(np.interp(operator.size / (operator.size + SELF_AVERAGING), [0, 1], shares))
-
-
-def affords_scaled(operator: Operator, budget: float) -> bool:
-    """A stiff graph needs them whatever they cost, since a cap would pin many of its modes."""
-    return is_stiff(operator) or not (operator.excess is not None or _is_large(operator, budget))
-
-
-def loop_share(operator: Operator, effort: float) -> float:
-    """Where there are hubs, forests soon reach what their smooth functions can resolve."""
-    share = share_by_size(operator, LOOP_SHARES) * (operator.excess is None)
-    return share if is_even(operator) else share / max(precision(effort), 1) ** 2
-
-
-def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun, PlainRun]:
-    """Plain steps on a graph with hubs, and under a cap."""
-    finer = precision(effort)
-    least, most = EXTREME_STEPS[0] * min(finer, 1), EXTREME_STEPS[1] * max(finer, 1)
-    if affords_scaled(operator, budget):
-        uncapped = plain_run(operator, EXTREME_SHARE * budget, least, most)
-        if is_stiff(operator) or operator.size < NOISY:
-            allowed = share_by_size(operator, MOMENT_SHARES) * budget
-            return uncapped, plain_run(operator, allowed, 0, FITTED_STEPS)
-        allowed = CAPPED_SHARE * budget
-    else:
-        allowed = (1 - loop_share(operator, effort)) * budget
-        first = UNCAPPED_SHARE / max(finer, 1) * allowed
-        if operator.excess is not None:  # absolute errors count too, and they are the hubs'
-            first = allowed / 2
-        uncapped = plain_run(operator, first, least, MAX_STEPS * finer, np.inf)
-        allowed -= uncapped.cost
-    return uncapped, plain_run(operator, allowed, 0, CAPPED_STEPS * finer, MAX_STEPS)
-
-
-def first_run(operator: Operator, budget: float, effort: float) -> PlainRun:
-    """For the ends of a matrix that is not dominant."""
-    least = EXTREME_STEPS[0] * min(precision(effort), 1)
-    run = plain_run(operator, ENDS_SHARE * budget, least, ENDS_STEPS, ENDS_STEPS)
-    return run._replace(n_blocks=1, cost=run.cost / run.n_blocks)
-
-
-def long_runs(operator: Operator, budget: float, effort: float, spread: float) -> tuple[PlainRun, PlainRun | None]:
-    """Steps to resolve a bulk of this `spread`. If they leave few probes, the tails get a run too."""
-    width, finer = operator.upper_edge - operator.lower_edge, precision(effort)
-    wanted = finer * SPREAD_STEPS * width / max(spread, SPREAD_STEPS * width / LONGEST_STEPS)
-    alone = plain_run(operator, PLAIN_SHARE * budget, 0, wanted, wanted)
-    if alone.n_steps < 2 * MAX_STEPS:
-        return alone, None
-    long = plain_run(operator, (PLAIN_SHARE - TAIL_SHARE) * budget, 0, wanted, wanted)
-    return long, plain_run(operator, TAIL_SHARE * budget, 0, TAIL_STEPS * long.n_steps)
-
-
-def affords_forests(operator: Operator, budget: float) -> bool:
-    if operator.excess is not None:
-        return False
-    work = LEAST_FORESTS * STEP * forest(operator, TYPICAL_POPPED * operator.size)
-    return work <= share_by_size(operator, LOOP_SHARES) * budget
-
-
-def scaled_range(operator: Operator, high: float, allowed: float) -> tuple[float, float]:
-    """How far down scaled steps go before a condensed level takes over, and what they may spend.
-
-    That is all the way, 0, on a graph that has hubs and is not stiff. The work is 0 if the range
-    holds too few of the diagonal entries that are left to be worth one block.
-    """
-    bottom = 0.0
-    if is_stiff(operator) or operator.longest_row <= HUB_EDGES:
-        bottom = min(operator.heaviest_coupling / SCALED_RANGE, high / 2)
-    entries, sizes = operator.diagonal_bins
-    share = SCALED_SHARE * (
-        1 - sizes[entries < bottom].sum() / max(sizes[entries <= high].sum(), 1)
-    )
-    block = SCALED_STEPS[0] * lanczos_step(operator, FEW_LANES)
-    return bottom, share * allowed * (block < max(share, SLIGHT_SHARE) * allowed)
 
 
 # ---- Subspace filtering

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kforest.estimate import costs
+from kforest.estimate import choices
 from kforest.estimate.brackets import count_by_brackets
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.runs import gauss_rule
@@ -24,15 +24,25 @@ LEAST_MARGIN = (
 )
 
 
-def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
-    """Return the job of an operator that is positive definite, and what is known of it so far."""
-    found, least = Findings(operator.size), operator.lower_edge
-    if not operator.shift and least < NEAR_ZERO * operator.mean_eigenvalue:
-        lift = _rounded_up(LIFT * operator.upper_edge)
-        return job.on(operator if least > lift else operator.shifted(lift)), found
+def lifted(operator: Operator) -> Operator:
+    """A dominant operator with no eigenvalue at 0 that is not known."""
+    if operator.excess is None or operator.lower_edge > LIFT * operator.upper_edge:
+        return operator
+    return operator.shifted(_rounded_up(LIFT * operator.upper_edge))
 
-    first = job.on(operator.shifted(LIFT * operator.upper_edge - least))
-    run = costs.first_run(first.operator, job.budget, job.effort)
+
+def is_near_zero(operator: Operator) -> bool:
+    """Whether 0 is a good origin, from which errors are relative as they are for a Laplacian."""
+    if operator.excess is None or operator.shift:
+        return not operator.shift
+    return operator.lower_edge < NEAR_ZERO * operator.mean_eigenvalue
+
+
+def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
+    """Return the job of the operator from a new origin, and what is known of it so far."""
+    found = Findings(operator.size)
+    first = job.on(operator.shifted(LIFT * operator.upper_edge - operator.lower_edge))
+    run = choices.first_run(first.operator, job.budget, job.effort)
     rule = gauss_rule(first, first.operator, run)
     unit, counts = first.operator.unit, count_by_brackets(first, rule)
     least, largest = unit * rule.nodes[[0, -1]] - first.operator.shift

@@ -49,14 +49,14 @@ class GaussRule(NamedTuple):
             self.rounding < LOCATED * heavy.min(initial=1) and np.sum(upper - lower) < LEFT_OVER
         )
 
-    def extremes(self, n: int) -> Ends:
+    def extremes(self, n: int, *, is_relative: bool = True) -> Ends:
         """Guess the least and the largest eigenvalue: a Ritz value is off by under residual² / gap.
 
-        That fails at the low end while the first Ritz value stands for many, and 0 is returned.
+        While the first Ritz value stands for many, its relative error is unknown: 0 is returned.
         """
         nodes, shifts = self.nodes, self.residuals[[0, -1]]
         if len(nodes) > 1:
             shifts = np.minimum(shifts, shifts**2 / np.diff(nodes)[[0, -1]].clip(self.rounding))
         is_alone = n * self.weights[0] < MANY or shifts[0] < CONVERGED * nodes[0]
         least, largest = nodes[[0, -1]] + (EXTRAPOLATION * shifts + self.rounding) * [-1, 1]
-        return is_alone * float(least), float(largest)
+        return (is_alone or not is_relative) * float(least), float(largest)

@@ -76,9 +76,13 @@ def count_exactly(job: Job, fronts: Fronts) -> tuple[Counts, FloatArray] | None:
 def _around_suspects(job: Job, most: int) -> FloatArray:
     """Shifts on both sides of the twins' commonest eigenvalues, which others tend to share."""
     operator = job.operator
-    values, times = np.unique((operator.deflated + operator.shift) / operator.unit, return_counts=True)
+    values, times = np.unique(
+        (operator.deflated + operator.shift) / operator.unit, return_counts=True
+    )
     values = values[np.argsort(-times, kind="stable")[:most]]
-    return np.outer(values[(job.low < values) & (values < job.high)], [1 - RESOLUTION, 1 + RESOLUTION]).ravel()
+    return np.outer(
+        values[(job.low < values) & (values < job.high)], [1 - RESOLUTION, 1 + RESOLUTION]
+    ).ravel()
 
 
 def _count(job: Job, fronts: Fronts, shifts: FloatArray) -> tuple[FloatArray, FloatArray]:

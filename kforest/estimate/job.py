@@ -50,12 +50,15 @@ class Job:
         q_min = self.q_min and self.q_min / operator.unit
         return replace(self, level=Level(operator), q_min=q_min, low=low, high=high)
 
+    def for_user(self, t: FloatArray) -> FloatArray:
+        """These points on the user's axis. A dominant matrix has no eigenvalue below 0."""
+        points = t.clip(0, self.high) * self.operator.unit - self.operator.shift
+        return points if self.operator.edges else points.clip(0)
+
     def widths(self, t: FloatArray) -> FloatArray:
-        """What errors between these points weigh: relative ones, and absolute ones too if the
-        matrix is no Laplacian.
-        """
+        """Of the cells between these points: relative, plus absolute if it is no Laplacian."""
         is_general = self.operator.excess is not None
-        return np.diff(np.log(t) + is_general * t / self.operator.mean_eigenvalue)
+        return np.asarray(np.diff(np.log(t) + is_general * t / self.operator.mean_eigenvalue))
 
     @property
     def operator(self) -> Operator:

@@ -9,7 +9,7 @@ import numpy as np
 
 from kforest._support.memory import has_memory
 from kforest.elimination.condensation import Level, condense
-from kforest.estimate import costs
+from kforest.estimate import choices, costs
 from kforest.estimate.inertia import by_elimination
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.model import fit_even, fit_model
@@ -30,13 +30,13 @@ def by_any_means(job: Job, found: Findings) -> None:
         any(measure(here, found) for measure in MEASUREMENTS)
         if not found.bottom:
             break
-        left = max(here.budget - found.spent, costs.LATER_SHARE * job.budget)
-        if here is job and costs.is_stiff(job.operator):
+        left = max(here.budget - found.spent, choices.LATER_SHARE * job.budget)
+        if here is job and choices.is_stiff(job.operator):
             left = max(left, costs.STIFF_BUDGET * job.effort)
             # Nothing else reaches even the bulk of a stiff graph, so low effort saves none of this.
             to_condense = job.budget / min(job.effort, 1)
         if (coarser := _condensed(replace(here, budget=to_condense), found.bottom)) is None:
-            if not costs.is_even(here.operator):
+            if not choices.is_even(here.operator):
                 count_in_range(replace(here, high=found.bottom, budget=left), found)
             found.needs_model = True
             break
@@ -48,12 +48,12 @@ def by_any_means(job: Job, found: Findings) -> None:
 def _modelled(job: Job, found: Findings, *, is_condensed: bool) -> Counts:
     operator, rule = job.operator, found.rule
     # Walks on a stiff graph cost much and reach no low q.
-    is_trapped = is_condensed and costs.is_stiff(operator)
-    share = costs.LOOP_SHARES[0] if is_trapped else costs.loop_share(operator, job.effort)
+    is_trapped = is_condensed and choices.is_stiff(operator)
+    share = choices.LOOP_SHARES[0] if is_trapped else choices.loop_share(operator, job.effort)
     if rule is None or len(rule.nodes) < 2:
         return fit_model(replace(job, budget=share * job.budget), found.for_model)
-    if costs.is_even(operator) and not found.for_model and job.q_min is None:
-        share *= costs.affords_forests(operator, job.budget)
+    if choices.is_even(operator) and not found.for_model and job.q_min is None:
+        share *= choices.affords_forests(operator, job.budget)
         return fit_even(replace(job, budget=share * job.budget), rule)
     measurements = [chebyshev_moments(rule, found.n), *found.for_model]
     return fit_model(replace(job, budget=share * job.budget), measurements)
@@ -61,7 +61,7 @@ def _modelled(job: Job, found: Findings, *, is_condensed: bool) -> Counts:
 
 def by_forests(job: Job, found: Findings) -> None:
     """Where stiff nodes keep q high, condense them away and sample again."""
-    here: Job | None = replace(job, budget=costs.LOOPS_ALONE * job.budget)
+    here: Job | None = replace(job, budget=choices.LOOPS_ALONE * job.budget)
     while here is not None:
         counts = fit_model(here)
         found.add(counts, here.level)
@@ -77,7 +77,7 @@ def _condensed(job: Job, high: float) -> Job | None:
         return None
     # Only the very lowest eigenvalues of an even graph gain, which is not worth a lot of memory.
     n_bytes = costs.CONDENSED_BYTES * 2 * operator.n_edges
-    is_optional = level.is_original and not costs.is_stiff(operator)
+    is_optional = level.is_original and not choices.is_stiff(operator)
     if not has_memory(n_bytes) or (is_optional and n_bytes > costs.max_bytes(job.effort)):
         return None
     threshold = min(costs.SEPARATION * high, level.stiffness / costs.LEAST_DESCENT)

@@ -18,7 +18,7 @@ from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.loops import N_FREQUENCIES, LoopSoup
 from kforest._kernels.stacks import TooManySteps
 from kforest._support.typing import FloatArray, IntArray
-from kforest.estimate import costs
+from kforest.estimate import choices, costs
 from kforest.estimate.job import Job
 from kforest.graph import Operator
 from kforest.reconstruction.measurement import Measurement
@@ -71,7 +71,8 @@ def measure_loops(job: Job) -> Iterator[Measurement]:
     if wanted > totals.n_forests:
         totals += _sample(job, q, wanted - totals.n_forests, cost)
     yield log_determinants(job.operator, q, totals)
-    yield root_count(job.operator, q, totals)
+    if job.operator.excess is None:  # or the nodes' own q would add roots
+        yield root_count(job.operator, q, totals)
 
 
 def _search(job: Job, budget: float) -> tuple[float, LoopTotals]:
@@ -80,7 +81,7 @@ def _search(job: Job, budget: float) -> tuple[float, LoopTotals]:
     least_cost = costs.forest(operator, 0)
     # Two trials at once keep two threads busy, unless they are likely to be trapped.
     is_ample = budget > costs.POPPED * costs.LEAST_FORESTS * least_cost
-    fewest = 2 if is_ample and not costs.is_stiff(operator) else 1
+    fewest = 2 if is_ample and not choices.is_stiff(operator) else 1
     n_trials = int(np.clip(costs.TRIAL_SHARE * budget / least_cost, fewest, costs.MAX_TRIALS))
     allowed = max(budget / (costs.POPPED * costs.FEW_FORESTS), costs.FREE_STEPS * operator.size)
     allowed = min(allowed, MAX_EXPECTED)

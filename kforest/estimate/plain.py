@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kforest._kernels.lanczos import MANY_LANES
-from kforest.estimate import costs
+from kforest.estimate import choices, costs
 from kforest.estimate.brackets import count_by_brackets
 from kforest.estimate.gauss import CONVERGED
 from kforest.estimate.job import Findings, Job
@@ -15,17 +15,17 @@ from kforest.estimate.subspace import count_below_gap
 
 def by_plain_steps(job: Job, found: Findings) -> bool:
     """Serve a level whose degrees are even, or that is too large for scaled steps."""
-    if not costs.prefers_plain(job.operator, job.budget):
+    if not choices.prefers_plain(job.operator, job.budget):
         return False
     operator, most = job.operator, costs.MAX_STEPS * costs.precision(job.effort)
-    if not costs.is_even(operator):  # the next level resolves more than further steps would
+    if not choices.is_even(operator):  # the next level resolves more than further steps would
         most = min(most, costs.MAX_STEPS)
-    share = costs.PLAIN_SHARE if costs.is_even(operator) else costs.STIFF_SHARE
+    share = choices.PLAIN_SHARE if choices.is_even(operator) else choices.STIFF_SHARE
     least, good = costs.LEVEL_STEPS * min(costs.precision(job.effort), 1) ** 0.5, costs.LEVEL_STEPS
     if _is_alone(job):
         least, good = 0, costs.GOOD_STEPS
-        if costs.affords_forests(operator, job.budget):
-            share -= costs.loop_share(operator, job.effort)
+        if choices.affords_forests(operator, job.budget):
+            share -= choices.loop_share(operator, job.effort)
         else:
             good = costs.SMOOTH_STEPS
     count_everywhere(job, found, costs.plain_run(operator, share * job.budget, least, most, good))
@@ -38,29 +38,29 @@ def by_long_steps(job: Job, found: Findings) -> bool:
         return False
     (first,) = found.parts
     shares = np.maximum.accumulate(first.estimate) / job.n_positive
-    spread = np.trapezoid(np.minimum(shares, 1 - shares), first.t)  # about the median
-    run, for_tails = costs.long_runs(job.operator, job.budget, job.effort, spread)
+    spread = float(np.minimum(shares, 1 - shares)[1:] @ np.diff(first.t))  # about the median
+    run, for_tails = choices.long_runs(job.operator, job.budget, job.effort, spread)
     if for_tails is None:
         count_everywhere(job, found, run)
         return True
     long, short = (gauss_rule(job, job.operator, each, coloured=True) for each in (run, for_tails))
     found.add(count_by_brackets(job, short), job.level, bounds_only=True)
     found.add(count_by_brackets(job, long, short), job.level)
-    found.ends = long.extremes(found.n)
+    found.ends = long.extremes(found.n, is_relative=False)
     return True
 
 
 def _is_alone(job: Job) -> bool:
     """Whether one run resolves the whole bulk."""
-    return job.level.is_original and costs.is_even(job.operator)
+    return job.level.is_original and choices.is_even(job.operator)
 
 
 def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
     # Most noise on a stiff graph is between the two ends of a heavy edge.
-    coloured = run.n_lanes > 1 and costs.is_stiff(job.operator)
+    coloured = run.n_lanes > 1 and choices.is_stiff(job.operator)
     rule = gauss_rule(job, job.operator, run, coloured=coloured)
     counts = count_by_brackets(job, rule)
-    is_exhausted = rule.is_exhausted(job.n_positive) and not costs.is_even(job.operator)
+    is_exhausted = rule.is_exhausted(job.n_positive) and not choices.is_even(job.operator)
     is_short = run.n_steps <= costs.FITTED_STEPS and not is_exhausted
     is_filtered = job.level.is_original and job.operator.excess is None
     if is_filtered and (below_gap := count_below_gap(job, counts, rule)):
@@ -74,7 +74,7 @@ def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
     found.bottom = 0 if is_exhausted or counts.is_resolved_below(counts.q_min) else counts.q_min
     found.needs_model |= is_short or job.q_min is not None
     if job.level.is_original:
-        found.ends = rule.extremes(found.n)
+        found.ends = rule.extremes(found.n, is_relative=not job.operator.edges)
         # A model counts the low end of an even graph with less noise than a few probes do.
         is_noisy = bool(found.bottom) and rule.n_probes < MANY_LANES
         found.needs_model |= is_noisy and _is_alone(job)

@@ -12,7 +12,7 @@ from kforest._support.typing import BoolArray, FloatArray, Method, Seed
 from kforest.elimination.condensation import Level
 from kforest.estimate import costs
 from kforest.estimate.dense import diagonalise
-from kforest.estimate.ends import located
+from kforest.estimate.ends import is_near_zero, lifted, located
 from kforest.estimate.inertia import RESOLUTION, by_elimination
 from kforest.estimate.job import LEAST_EIGENVALUE, Findings, Job
 from kforest.estimate.levels import by_any_means, by_forests
@@ -20,7 +20,7 @@ from kforest.graph import Operator
 from kforest.quantities.moments import sample_moments
 from kforest.reconstruction.counting import Counts, combine, linear_band, sources, whole
 from kforest.reconstruction.pointwise import counts_from_moments
-from kforest.sampling.limits import checked_q
+from kforest.sampling.limits import check_forests, checked_q
 from kforest.sampling.parallel import Workers
 from kforest.sources import borrow_graph
 from kforest.spectrum import Spectrum, replace_unchecked, tally
@@ -48,18 +48,20 @@ def estimate_spectrum(
     n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> Spectrum:
-    """Estimate all eigenvalues of a graph's Laplacian, in time close to linear in its size.
+    """Estimate all eigenvalues of a Laplacian or a matrix, in time close to linear in its size.
 
     Parameters
     ----------
-    graph : graph-like
-        Anything that `as_graph` accepts.
+    graph : graph-like or Operator
+        Anything that `as_graph` accepts, which stands for its Laplacian, or any symmetric matrix
+        from `as_operator`.
     method : {"auto", "loops", "roots"}
         ``"auto"`` takes whatever gives the best answer for the work: diagonalisation on a small
         graph, exact counts where elimination fills in little, and else Lanczos steps and forests.
         The result's ``measurements`` says which. ``"loops"`` is forests alone: it fits one
         distribution to the log det(z + A) that their cycles measure. ``"roots"`` is the method of
-        Barthelmé et al.: `estimate_moments`, then `maxent_cdf` at each q.
+        Barthelmé et al.: `estimate_moments`, then `maxent_cdf` at each q. Those two need a matrix
+        that `sample_forest` accepts.
     effort : float
         Scales the work, up to 10,000. More effort gives less error.
     q_min : float, optional
@@ -91,23 +93,32 @@ def estimate_spectrum(
         raise ValueError(f"effort must be at most {MAX_EFFORT:,}, not {effort:g}")
     q_min = None if q_min is None else positive("q_min", q_min)
     with Workers(n_jobs, progress) as workers:
-        prepared = graph if isinstance(graph, Operator) else borrow_graph(graph)
-        operator, laplacian = (
-            (prepared, None)
-            if isinstance(prepared, Operator)
-            else (prepared.operator, str(prepared.laplacian))
-        )
+        operator, laplacian = _analysed(graph)
+        if method != "auto":
+            check_forests(operator)
+        elif q_min and operator.excess is not None:
+            raise ValueError(
+                "q_min is for forests, and method='auto' samples those only on a Laplacian"
+            )
         # A bad seed is refused now. Fresh entropy is slow to fetch, so it waits until it is needed.
         seed = None if rng is None else np.random.default_rng(rng)
 
         def job() -> Job:
             return Job(Level(operator), effort, q_min, np.random.default_rng(seed), workers)
 
-        if method == "roots":
+        if method == "roots" and operator.n_edges:
             spectrum = _from_roots(job())
         else:
             spectrum = _by_components(operator, effort, method, job)
     return replace_unchecked(spectrum, method=str(method), laplacian=laplacian)
+
+
+def _analysed(source: object) -> tuple[Operator, str | None]:
+    """The operator, and the kind of Laplacian that it is if the source is a graph."""
+    if isinstance(source, Operator):
+        return source, None
+    graph = borrow_graph(source)
+    return graph.operator, str(graph.laplacian)
 
 
 def _by_components(
@@ -135,8 +146,8 @@ def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     known_by = "twins" if len(operator.deflated) else ""
     if not operator.n_edges:
         return replace(Spectrum.from_eigenvalues(known), measurements=known_by)
-    if operator.excess is None:
-        job = job.on(operator)
+    if method == "loops" or is_near_zero(operator):
+        job = job.on(lifted(operator))
         found = Findings(job.n_positive)
     else:
         job, found = located(job, operator)
@@ -160,22 +171,19 @@ def _with_low_end(dense: Spectrum, job: Job, chosen: BoolArray) -> Spectrum:
 
 def _assembled(job: Job, found: Findings, known: FloatArray, known_by: str) -> Spectrum:
     unit, source = job.operator.unit, sources([*(part.source for part in found.parts), known_by])
-    shift = job.operator.shift
-    known = np.append(known, found.repeated.clip(0, job.high) * unit - shift)
+    known = np.append(known, job.for_user(found.repeated))
     if found.n <= 0:
         return replace(Spectrum.from_eigenvalues(known), measurements=source)
     low, high = job.low * (job.low > LEAST_EIGENVALUE), job.high * (1 + RESOLUTION)
     counts = whole(combine(found.parts, found.n, low, high, found.ends))
     q_min = min(max(counts.q_min, counts.t[counts.band[0, 1] == 0].max()), job.q_min or 1)
-    t, q_min = counts.t.clip(0, job.high) * unit - shift, q_min * (not job.operator.edges)
+    t, q_min = job.for_user(counts.t), 0 if job.operator.shift else q_min
     return _spectrum(known, replace(counts, t=t, q_min=q_min * unit, source=source))
 
 
 def _from_roots(job: Job) -> Spectrum:
     """The talk's method: moments on a grid of q, and maximum entropy at each."""
     operator, zeros = job.operator, np.zeros(job.operator.n_zero)
-    if operator.n_edges == 0:
-        return replace(Spectrum.from_eigenvalues(zeros), measurements="components")
     at_unit_effort = min(costs.MOMENT_SAMPLES, costs.MOMENT_NODES / operator.size)
     n_samples = max(round(job.effort * at_unit_effort), costs.MIN_MOMENT_SAMPLES)
     q_min = checked_q(
@@ -197,6 +205,6 @@ def _spectrum(known: FloatArray, counts: Counts) -> Spectrum:
         bounds=bounds,
         stderr=stderr,
         q_min=counts.q_min,
-        laplacian="combinatorial" if counts.t[0] >= 0 and counts.q_min else None,
+        laplacian=None,
         measurements=counts.source,
     )

@@ -9,7 +9,7 @@ from kforest._kernels.lanczos import tridiagonalise
 from kforest._kernels.quadrature import radau_bracket
 from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
-from kforest.estimate import costs
+from kforest.estimate import choices, costs
 from kforest.estimate.capped import add_uncapped, count_under_cap
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.plain import count_everywhere
@@ -31,13 +31,13 @@ N_GUESSED, SMOOTHED = 1024, 32  # points at which the diagonal stands for N, and
 
 def by_scaled_steps(job: Job, found: Findings) -> bool:
     """Serve any level. On the first, a few plain steps find λmax, or all of a short spectrum."""
-    operator, is_alone = job.operator, not costs.affords_scaled(job.operator, job.budget)
+    operator, is_alone = job.operator, not choices.affords_scaled(job.operator, job.budget)
     if job.level.is_original:
-        uncapped, capped = costs.hub_runs(operator, job.budget, job.effort)
+        uncapped, capped = choices.hub_runs(operator, job.budget, job.effort)
         rule = gauss_rule(job, operator, uncapped)
         if rule.is_exhausted(found.n):
             allowed, most = (
-                costs.PLAIN_SHARE * job.budget - uncapped.cost,
+                choices.PLAIN_SHARE * job.budget - uncapped.cost,
                 2 * min(uncapped.n_steps, costs.EXTREME_STEPS[1]),
             )
             count_everywhere(job, found, costs.plain_run(operator, allowed, 0, most))
@@ -48,7 +48,7 @@ def by_scaled_steps(job: Job, found: Findings) -> bool:
     found.needs_model = True
     if job.level.is_original and is_alone:
         return True
-    bottom, allowed = costs.scaled_range(operator, job.high, job.budget - found.spent)
+    bottom, allowed = choices.scaled_range(operator, job.high, job.budget - found.spent)
     is_resolved = False
     if allowed:
         counts = count_in_range(replace(job, low=bottom, budget=allowed), found)

@@ -160,15 +160,17 @@ class Operator:
         labels[followers] = labels[leaders]
         w = self.contracted(labels)
         rows = Couplings(w.indptr.astype(np.int64), w.indices.astype(np.int32), w.data)
-        degrees, deflated, excess = abs(w).sum(axis=1), own[leaders] + couplings, None
-        class_masses = np.bincount(labels[is_active], masses[is_active])
+        degrees, deflated = abs(w).sum(axis=1), own[leaders] + couplings
+        masses = np.asarray(np.bincount(labels[is_active], masses[is_active]), float)
         if self.excess is None:
-            return Operator(rows, degrees, degrees / class_masses, unit=self.unit, deflated=deflated)
-        # A positive entry between two twins adds to their class's diagonal twice over.
-        classes, excess = labels[followers], np.bincount(labels[is_active], self.excess[is_active])
-        inner = 2 * np.maximum(-couplings, 0) * class_masses[classes]
-        excess += np.bincount(classes, inner, len(excess))
-        diagonal, is_lone = (degrees + excess) / class_masses, degrees == 0
+            return Operator(rows, degrees, degrees / masses, unit=self.unit, deflated=deflated)
+        # A positive entry between two twins adds to their class's excess twice over.
+        excess = np.zeros(len(degrees))
+        np.add.at(excess, labels[is_active], self.excess[is_active])
+        np.add.at(
+            excess, labels[followers], 2 * np.maximum(-couplings, 0) * masses[labels[leaders]]
+        )
+        diagonal, is_lone = (degrees + excess) / masses, degrees == 0
         deflated = np.append(deflated, diagonal[is_lone] - self.shift)
         quotient = Operator(rows, degrees + excess, diagonal, excess=excess, shift=self.shift)
         return replace(quotient.restricted(~is_lone), deflated=deflated)
