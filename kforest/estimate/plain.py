@@ -23,7 +23,7 @@ def by_plain_steps(job: Job, found: Findings) -> bool:
     share = choices.PLAIN_SHARE if choices.is_even(operator) else choices.STIFF_SHARE
     least, good = costs.LEVEL_STEPS * min(costs.precision(job.effort), 1) ** 0.5, costs.LEVEL_STEPS
     if _is_alone(job):
-        least, good = 0, costs.GOOD_STEPS
+        least, good = costs.SMOOTH_STEPS * min(costs.precision(job.effort), 1), costs.GOOD_STEPS
         if choices.affords_forests(operator, job.budget):
             share -= choices.loop_share(operator, job.effort)
         else:
