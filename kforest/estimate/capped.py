@@ -61,7 +61,8 @@ def _add(job: Job, found: Findings, counts: Counts, rule: GaussRule, moments: Me
         found.for_model.append(moments)
         found.add(counts, job.level, bounds_only=True)
     elif len(counts.t):
-        found.for_model.append(Measurement.of_probes(counts, found.n, rule.n_probes))
+        most = int(costs.PROBED_COUNTS * costs.fineness(job.operator, job.effort))
+        found.for_model.append(Measurement.of_probes(counts, found.n, rule.n_probes, most))
         excess = np.sqrt(2 / (rule.n_probes * counts.estimate.clip(1))) / EVEN_NOISE
         found.add(replace(counts, error=counts.error * excess), job.level)
 

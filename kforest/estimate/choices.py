@@ -81,13 +81,17 @@ def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun
         allowed = CAPPED_SHARE * budget
     else:
         allowed = (1 - loop_share(operator, effort)) * budget
+        # The fit is paid for out of the steps, beyond those whose moments it reads.
+        fitted = costs.FITTED_STEPS * lanczos_step(operator, FEW_LANES) / (1 - UNCAPPED_SHARE)
+        allowed = max(allowed - costs.FIT, min(allowed, fitted))
         first = UNCAPPED_SHARE / max(finer, 1) * allowed
         if operator.excess is not None:  # absolute errors count too, and they are the hubs'
             first = allowed / 2
         uncapped = plain_run(operator, first, least, costs.MAX_STEPS * finer, np.inf)
         allowed -= uncapped.cost
-    most = costs.CAPPED_STEPS * finer
-    return uncapped, plain_run(operator, allowed, 0, most, good=costs.MAX_STEPS)
+    # The more nodes, the less noise in one probe, and the more steps are worth before more probes.
+    good = costs.MAX_STEPS * max(operator.size / (2 * costs.SELF_AVERAGING), 1)
+    return uncapped, plain_run(operator, allowed, 0, costs.CAPPED_STEPS * finer, good)
 
 
 def first_run(operator: Operator, budget: float, effort: float) -> PlainRun:
@@ -110,9 +114,9 @@ def long_runs(
     return long, plain_run(operator, TAIL_SHARE * budget, 0, TAIL_STEPS * long.n_steps)
 
 
-def affords_forests(operator: Operator, budget: float) -> bool:
+def affords_forests(operator: Operator, allowed: float) -> bool:
     each = costs.STEP * costs.forest(operator, costs.TYPICAL_POPPED * operator.size)
-    return costs.LEAST_FORESTS * each <= loop_share(operator, 1) * budget
+    return costs.LEAST_FORESTS * each <= allowed
 
 
 def scaled_range(operator: Operator, high: float, allowed: float) -> tuple[float, float]:

@@ -112,10 +112,12 @@ POOLING, BRACKETS = 0.7 * NS, 150 * NS  # times the steps squared: for a plain p
 MAX_WIDE_NODES = 2**19  # on more, the many lanes would treble the memory of the call
 NEARLY_FREE = 1.3  # more lanes are always taken if they slow a step by less than this
 
+FIT = 0.02  # of the model, with its prior and its band, at the least
 FINE_BUDGET, LEAST_FINENESS = 0.2, 0.25  # see `fineness`
 MIN_STEPS = 8, 5  # fewer miss the tails of a spectrum; and of the narrow one of a dense graph
 EXTREME_STEPS = 16, 56  # at least and at most, for λmax, which hubs set far apart from the rest
 FITTED_STEPS = 48  # up to here a model reads a run's moments better than its brackets do
+PROBED_COUNTS = 100  # of a longer run, for the model
 LEVEL_STEPS = 80  # on a condensed level, whatever is left: fewer would not reach the next
 SMOOTH_STEPS = 16  # below which more steps are worth more than more probes, for a smooth reading
 GOOD_STEPS = 128  # and likewise for brackets

@@ -50,13 +50,15 @@ def _modelled(job: Job, found: Findings, *, is_condensed: bool) -> Counts:
     # Walks on a stiff graph cost much and reach no low q.
     is_trapped = is_condensed and choices.is_stiff(operator)
     share = choices.LOOP_SHARES[0] if is_trapped else choices.loop_share(operator, job.effort)
+    is_alone = rule is not None and choices.is_even(operator) and not found.for_model
+    if (is_trapped or is_alone) and job.q_min is None:
+        share *= choices.affords_forests(operator, share * job.budget)
+    job = replace(job, budget=share * job.budget)
     if rule is None or len(rule.nodes) < 2:
-        return fit_model(replace(job, budget=share * job.budget), found.for_model)
-    if choices.is_even(operator) and not found.for_model and job.q_min is None:
-        share *= choices.affords_forests(operator, job.budget)
-        return fit_even(replace(job, budget=share * job.budget), rule)
-    measurements = [chebyshev_moments(rule, found.n), *found.for_model]
-    return fit_model(replace(job, budget=share * job.budget), measurements)
+        return fit_model(job, found.for_model)
+    if is_alone and job.q_min is None:
+        return fit_even(job, rule)
+    return fit_model(job, [chebyshev_moments(rule, found.n), *found.for_model])
 
 
 def by_forests(job: Job, found: Findings) -> None:

@@ -24,8 +24,9 @@ def by_plain_steps(job: Job, found: Findings) -> bool:
     least, good = costs.LEVEL_STEPS * min(costs.precision(job.effort), 1) ** 0.5, costs.LEVEL_STEPS
     if _is_alone(job):
         least, good = costs.SMOOTH_STEPS * min(costs.precision(job.effort), 1), costs.GOOD_STEPS
-        if choices.affords_forests(operator, job.budget):
-            share -= choices.loop_share(operator, job.effort)
+        for_forests = choices.loop_share(operator, job.effort)
+        if choices.affords_forests(operator, for_forests * job.budget):
+            share -= for_forests
         else:
             good = costs.SMOOTH_STEPS
     count_everywhere(job, found, costs.plain_run(operator, share * job.budget, least, most, good))

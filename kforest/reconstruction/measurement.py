@@ -10,8 +10,9 @@ from kforest.reconstruction.counting import Counts
 from kforest.reconstruction.refinement import importance
 
 SHARED_OVER = 1.0  # in log t: how far the errors of one run, or of one condensation, stay alike
-PROBED_COUNTS = 100  # of one run, for a model
-UNFOLLOWED = 0.2  # of the count from one of those to the next: detail that the model cannot follow
+UNFOLLOWED = (
+    0.2  # of the count from one kept point to the next: detail that the model cannot follow
+)
 LEAST_ERROR = 0.3  # of a count, as a smooth model sees it: the deviation of rounding
 
 
@@ -60,9 +61,9 @@ class Measurement:
         return cls._of_counts(counts, kept, covariance, t[:0] if most else t)
 
     @classmethod
-    def of_probes(cls, counts: Counts, n: int, n_probes: int) -> "Measurement":
+    def of_probes(cls, counts: Counts, n: int, n_probes: int, most: int) -> "Measurement":
         """Counts that the same probes saw at every t. Their noise is a Brownian bridge in N."""
-        kept = _informative(counts, PROBED_COUNTS)
+        kept = _informative(counts, most)
         seen = np.maximum.accumulate(counts.estimate)[kept]
         noise = (
             np.minimum.outer(seen, seen) * (n - np.maximum.outer(seen, seen)) * 2 / (n * n_probes)
