@@ -26,6 +26,7 @@ NAMES = (
     "growth",
     "peers",
     "resistances",
+    "autoregression",
 )
 
 
@@ -34,7 +35,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}")
     parser.add_argument("--quick", action="store_true", help="small sizes, to check that all runs")
     parser.add_argument(
-        "--threads", type=int, default=1, help="for interfaces, peers and resistances (default: 1)"
+        "--threads", type=int, default=1, help="for interfaces and those with peers (default: 1)"
     )
     options = parser.parse_args()
     if unknown := set(options.names) - set(NAMES):
