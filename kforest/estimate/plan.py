@@ -23,7 +23,7 @@ from kforest.reconstruction.pointwise import counts_from_moments
 from kforest.sampling.limits import checked_q
 from kforest.sampling.parallel import Workers
 from kforest.sources import borrow_graph
-from kforest.spectrum import Spectrum, replace_unchecked
+from kforest.spectrum import Spectrum, replace_unchecked, tally
 from kforest.spectrum.union import union
 
 MAX_EFFORT = 10_000
@@ -131,7 +131,7 @@ def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     part = job.operator.of_components(chosen)
     job = replace(job, budget=costs.budget(part, job.effort))
     operator = part.without_twins() if costs.worth_finding_twins(part, job.budget) else part
-    known = np.append(np.zeros(part.n_zero), operator.deflated - operator.shift)
+    known = np.append(np.zeros(part.n_zero), operator.deflated)
     known_by = "twins" if len(operator.deflated) else ""
     if not operator.n_edges:
         return replace(Spectrum.from_eigenvalues(known), measurements=known_by)
@@ -188,12 +188,15 @@ def _from_roots(job: Job) -> Spectrum:
 
 def _spectrum(known: FloatArray, counts: Counts) -> Spectrum:
     bounds, stderr = linear_band(counts.band)
-    return replace(
-        Spectrum.from_eigenvalues(known),
+    atoms, multiplicities = tally(known)
+    return Spectrum(
+        atoms=atoms,
+        multiplicities=multiplicities,
         knots=counts.t,
         counts=counts.estimate,
         bounds=bounds,
         stderr=stderr,
         q_min=counts.q_min,
+        laplacian="combinatorial" if counts.t[0] >= 0 and counts.q_min else None,
         measurements=counts.source,
     )
