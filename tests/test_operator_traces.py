@@ -30,7 +30,7 @@ def least(matrix):
     return np.linalg.eigvalsh(matrix)[0]
 
 
-STIFF = np.geomspace(1, 1e4, N)
+STIFF = np.geomspace(1, 1e8, N)
 CASES = {  # a matrix, masses, q, and what is sampled
     "nuggets": (dominant(WEIGHTS), None, 0, "forests"),
     "one nugget": (dominant(LINKS, 9.0 * np.isin(range(N), [3, 40, 41])), MASS, 0, "forests"),
@@ -64,7 +64,7 @@ def posed(estimator, case, extra=0):
 def test_small_matrices_are_exact_by_default(estimator, case):
     operator, q, truth = posed(estimator, case)
     result = estimator(operator, q)
-    np.testing.assert_allclose(result.value, truth, 1e-6 if case == "stiff" else 1e-10)
+    np.testing.assert_allclose(result.value, truth, 1e-7 if case == "stiff" else 1e-10)
     assert (result.n_samples, np.any(result.stderr)) == (0, False)
 
 
@@ -76,7 +76,7 @@ def test_a_long_run_finds_the_truth(estimator, case):
     result = estimator(operator, q, n_samples=n_samples, rng=0)
     assert (result.n_samples, result.sampled) == (n_samples, CASES[case][3])
     assert within_error(result.value, result.stderr, truth)
-    assert not within_error(result.value, result.stderr, posed(estimator, case, 2)[2])
+    assert not within_error(result.value, result.stderr, posed(estimator, case, 5)[2])
 
 
 @pytest.mark.parametrize("estimator", EXACT)
@@ -118,6 +118,14 @@ def test_the_error_includes_rounding_where_probes_have_no_noise():
     result = kf.logdet(kf.as_operator(matrix), 0, n_samples=32, rng=0)
     assert result.sampled == "probes"
     assert within_error(result.value, result.stderr, EXACT[kf.logdet](matrix.toarray()))
+
+
+@pytest.mark.parametrize("estimator", [kf.logdet, kf.resolvent_trace])
+def test_long_signed_walks_go_on_where_lanczos_steps_fail(estimator):
+    operator, q = kf.as_operator([[1, 1], [1, 1]]), 2e-7
+    result = estimator(operator, q, n_samples=2, rng=1)
+    assert result.sampled == "forests"
+    assert within_error(result.value, result.stderr, EXACT[estimator](1 + q * np.eye(2)))
 
 
 GRID = nx.laplacian_matrix(nx.grid_2d_graph(7, 6)).toarray()

@@ -123,7 +123,7 @@ def tally_nodes(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t
     With signed weights, a fourth counts the popped items whose sign is negative.
     """
     cdef Echoes stacks = Echoes(graph, max_popped)
-    cdef int64_t sample, step, first, j, k, n_popped = 0
+    cdef int64_t sample, step, first, k, n_popped = 0
     cdef int32_t i, x
     cdef int sign
     result = np.zeros((3 + graph.is_signed, graph.n_nodes))
@@ -135,7 +135,7 @@ def tally_nodes(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t
                 step = 0
                 for i in range(walk(stacks, x)):
                     sign = 1
-                    for j in range(stacks.returns[i] if graph.is_signed else 0):
+                    for _ in range(stacks.returns[i] if graph.is_signed else 0):
                         first, step = step, end_of_excursion(stacks, step, &sign)
                         for k in range(first, step if sign < 0 else first):
                             counts[3, stacks.steps[k]] += 1

@@ -163,7 +163,9 @@ class Operator:
         degrees, deflated, excess = abs(w).sum(axis=1), own[leaders] + couplings, None
         class_masses = np.bincount(labels[is_active], masses[is_active])
         if self.excess is None:
-            return Operator(rows, degrees, degrees / class_masses, unit=self.unit, deflated=deflated)
+            return Operator(
+                rows, degrees, degrees / class_masses, unit=self.unit, deflated=deflated
+            )
         # A positive entry between two twins adds to their class's diagonal twice over.
         classes, excess = labels[followers], np.bincount(labels[is_active], self.excess[is_active])
         inner = 2 * np.maximum(-couplings, 0) * class_masses[classes]

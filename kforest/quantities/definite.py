@@ -1,9 +1,27 @@
 """What the diagonal and the row sums alone say of q + A."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kforest.elimination.factor import CANCELLED, NotDefinite
 from kforest.graph import Operator
+
+LOST_TO_SHIFT = 1024  # times a diagonal entry: a greater shift rounds away over three of its digits
+
+
+def without_shift(operator: Operator, q: float) -> tuple[Operator, float]:
+    """An A and a q whose sum is q plus the user's matrix."""
+    if q >= operator.shift or not operator.shift:
+        return operator, q - operator.shift
+    assert operator.given_diagonal is not None
+    if (least := (diagonal := operator.given_diagonal + q).min()) <= 0:
+        raise NotDefinite("an entry of its diagonal is not positive")
+    if operator.shift < LOST_TO_SHIFT * least:
+        return operator, q - operator.shift
+    degrees = diagonal * operator.masses
+    excess = degrees - abs(operator.adjacency).sum(axis=1)
+    return replace(operator, degrees=degrees, diagonal=diagonal, excess=excess, shift=0.0), 0.0
 
 
 def is_dominant(operator: Operator, q: float) -> bool:
@@ -17,8 +35,8 @@ def is_dominant(operator: Operator, q: float) -> bool:
         raise NotDefinite("a Laplacian has the eigenvalue 0, so q must be positive")
     masses = operator.masses
     stops = operator.excess + q * masses
-    # The excess was rounded if a shift was added to it, and q may cancel it.
-    noise = CANCELLED * operator.degrees * bool(operator.shift or q < 0)
+    # What rounding can leave where terms of both signs cancel.
+    noise = CANCELLED * operator.degrees * bool(operator.shift or q < 0 or stops.min() < 0)
     if np.any(operator.degrees + q * masses <= noise):
         raise NotDefinite("an entry of its diagonal is not positive")
     all_stop = bool(np.bincount(operator.components, stops - noise).min() > 0)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -130,7 +130,8 @@ class _Quadrature(Probing):
         scale: float,
         offset: float,
     ) -> None:
-        matrix = operator.shifted(q).with_diagonal(diagonal).single_precision
+        degrees = operator.degrees + q * operator.masses
+        matrix = replace(operator, degrees=degrees, diagonal=diagonal).single_precision
         step = prices.LANCZOS_ENTRY * 2 * operator.n_edges + prices.LANCZOS_NODE * operator.n_nodes
         self.f, self.rounding, self.step = f, rounding(operator), step / prices.STEP
         held = math.ceil(8 * MANY_LANES / FOREST_BYTES)
@@ -141,10 +142,10 @@ class _Quadrature(Probing):
         n_steps, key, n = FIRST_STEPS, draw_key(rng), self.matrix.n_nodes
         while True:
             yield n_steps * self.step
-            *lanes, lengths = tridiagonalise(self.matrix, key, self.block, n_steps)
-            if not np.isfinite(lanes).all():
+            alphas, betas, lengths = tridiagonalise(self.matrix, key, self.block, n_steps)
+            if not np.isfinite([alphas, betas]).all():
                 raise NotDefinite("an entry far outweighs the diagonal")
-            alpha, beta = pool(*lanes, lengths / lengths.sum())
+            alpha, beta = pool(alphas, betas, lengths / lengths.sum())
             size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
             nodes, vectors = gauss_nodes(alpha[:size], beta)
             error = _checked_error(nodes, self.rounding)

@@ -17,7 +17,7 @@ from kforest._support.typing import FloatArray, Seed
 from kforest.elimination.factor import Factorised, Grounded, NotDefinite
 from kforest.elimination.prices import STEP
 from kforest.graph import Operator
-from kforest.quantities.definite import is_dominant
+from kforest.quantities.definite import is_dominant, without_shift
 from kforest.quantities.probing import Probing, Unresolved
 from kforest.quantities.result import Estimate, Value, exact
 from kforest.sampling.core import Core
@@ -42,6 +42,7 @@ UNNOTICED = 2e6  # steps, some 40 ms: an exact answer is worth that, however qui
 PATIENCE = 4  # times `max_steps`: what an exact answer is worth where sampling would fall short
 RETRY = 2  # times the last budget, before elimination is tried again
 FIRST_POPS, CAP_GROWTH = 32, 8  # for each node, and then ever more, until a first forest ends
+MAX_SIGNED_POPS = 10**8  # of a first forest with signs, whose walks must hold all their steps
 
 
 class Totals(NamedTuple):
@@ -118,7 +119,7 @@ class Run(Workers):
         """Estimate at one q or at several. Each gets the result that it would get alone."""
         operator, grid = borrow_operator(graph), vector("q", q).tolist()
         if not all(map(math.isfinite, grid)):
-            raise ValueError(f"q must be finite, not {q}")
+            raise ValueError(f"q must be finite, not {q!r}")
         # The smallest goes first, since it is the one that may be refused.
         found = {each: self.at(operator, each, pose) for each in sorted(set(grid))}
         results = [found[each] for each in grid]
@@ -137,8 +138,9 @@ class Run(Workers):
         self, operator: Operator, q: float, pose: Callable[[Operator, float], Problem]
     ) -> Estimate:
         try:
-            has_forests = is_dominant(operator, q - operator.shift)
-            return self.estimate(pose(operator, q - operator.shift), has_forests)
+            terms = without_shift(operator, q)
+            has_forests = is_dominant(*terms)
+            return self.estimate(pose(*terms), has_forests)
         except (NotDefinite, Unresolved) as error:
             fault = "is not" if isinstance(error, NotDefinite) else "cannot be shown to be"
             raise ValueError(f"q + A {fault} positive definite at q = {q:g}: {error}") from None
@@ -224,8 +226,9 @@ class _Search:
     def over_tolerance(self, value: Value, error: Value) -> float:
         if self.run.atol:
             return float(error) / self.run.atol
-        relative = error / np.maximum(abs(value), self.run.least_scale)
-        return math.sqrt(np.mean(relative**2)) / self.run.rtol
+        with np.errstate(over="ignore"):  # signs can bring a few samples' mean to 0
+            relative = error / np.maximum(abs(value), self.run.least_scale)
+            return math.sqrt(np.mean(relative**2)) / self.run.rtol
 
     def first_forest(self) -> Totals | Estimate:
         """It tells what a forest costs. If it runs long it is stopped, to consider elimination.
@@ -233,7 +236,7 @@ class _Search:
         It then begins again from the same key, so stopping it adds no bias. Signed walks that run
         long give way to probes: the signs may keep the matrix far from singular all the same.
         """
-        cap = FIRST_POPS * self.n_nodes + int(UNNOTICED)
+        cap, unresolved = FIRST_POPS * self.n_nodes + int(UNNOTICED), None
         if self.run.n_samples and not self.problem.operator.is_signed:
             self.problem.check_cost(self.least)
             cap = MAX_STEPS
@@ -249,14 +252,23 @@ class _Search:
             if result := self.eliminated(self.least * cap, cap):
                 return result
             if self.problem.operator.is_signed:
-                return self.probed()
+                try:
+                    if unresolved is None:
+                        return self.probed()
+                except Unresolved as error:
+                    unresolved = error
+                if cap >= MAX_SIGNED_POPS:
+                    raise ValueError(
+                        f"q + A is positive definite, but too near singular: a forest takes over "
+                        f"{cap:.2g} steps, and {unresolved}"
+                    )
             try:
                 self.problem.check_cost(self.least)
             except ValueError:
                 if result := self.eliminated(0, PATIENCE * STEP_BUDGET):
                     return result
                 raise
-            cap = min(CAP_GROWTH * cap, MAX_STEPS)
+            cap = min(CAP_GROWTH * cap, MAX_SIGNED_POPS if unresolved else MAX_STEPS)
 
     def eliminated(self, steps: float, at_least: float = UNNOTICED) -> Estimate | None:
         steps = max(min(steps, PATIENCE * self.run.max_steps), at_least)

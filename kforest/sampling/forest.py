@@ -104,9 +104,7 @@ def sample_forest(graph: object, q: float, *, rng: Seed = None) -> Forest:
 
 def with_labels(source: Graph | Operator) -> tuple[Operator, Sequence[Hashable]]:
     """The operator that forests are drawn on, and the labels of its nodes."""
-    if isinstance(source, Graph):
-        return source.operator, source.nodes
-    return check_forests(source), range(source.n_nodes) if source.nodes is None else source.nodes
+    return source.operator if isinstance(source, Graph) else check_forests(source), source.nodes
 
 
 def pop_cycles(operator: Operator, q: float, key: int) -> tuple[NodeArray, NodeArray, int]:

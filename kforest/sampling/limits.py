@@ -83,7 +83,7 @@ def check_forest_cost(
         return
     if operator.is_signed:  # a walk ignores the signs
         rows = operator.couplings
-        operator = replace(operator, couplings=rows._replace(weights=abs(rows.weights)))
+        operator = replace(operator, couplings=rows._replace(weights=np.abs(rows.weights)))
     with np.errstate(all="ignore"):  # infinite resistances and steps are meant
         bounds = [each for each in steps.forest_bounds(operator, budget) if each.steps(q) > budget]
         if not bounds:
