@@ -15,7 +15,7 @@ from laws import has_mean, is_calibrated, within_error
 from strategies import laplacians, q_values, seeds, weighted_graphs
 
 from kforest.analysis.exact import laplacian_matrix
-from kforest.elimination.factor import Grounded, NotDefinite
+from kforest.elimination.factor import Grounded
 from kforest.quantities.determinants import log_spanning_trees, logdet
 from kforest.quantities.result import Estimate
 from kforest.quantities.traces import resolvent_diagonal, resolvent_trace
@@ -89,8 +89,7 @@ def test_a_factor_tells_whether_a_signed_diagonal_is_definite():
     np.testing.assert_allclose(
         factor.diagonal(), np.linalg.inv(laplacian + np.diag(ground)).diagonal()
     )
-    with pytest.raises(NotDefinite):
-        Grounded(operator, lambda: ground - 1).factorise(1)
+    assert Grounded(operator, lambda: ground - 1).factorise(1) is None
 
 
 @pytest.mark.parametrize("estimator", [resolvent_trace, resolvent_diagonal, logdet])

@@ -86,8 +86,9 @@ cdef inline uint64_t top_mark(Stacks self, int64_t x) noexcept nogil:
 cdef inline double wake_level(Stacks self, int64_t x) noexcept nogil:
     """The top item of x is a stop for q above this level, and an arrow from there down."""
     cdef double mark = uniform(top_mark(self, x))
-    cdef double own = self.graph.stop_chances[x] if self.graph.largest_stop_chance else 0
-    return diagonal_at(self.graph, x) * ((mark - own) / (1 - mark))
+    if self.graph.diagonal_is_row_size or not self.graph.largest_stop_chance:
+        return diagonal_at(self.graph, x) * (mark / (1 - mark))
+    return self.graph.diagonal[x] * ((mark - self.graph.stop_chances[x]) / (1 - mark))
 
 
 cdef inline int32_t top_arrow(Stacks self, int64_t x) noexcept nogil:

@@ -177,8 +177,10 @@ def tally_durations(
                 length = walk(<Echoes> stacks, x)
                 if stacks.overflowed:
                     stacks.time_whole_walk(length)
-                elif stacks.n_steps > length:
-                    stacks.time_excursions(length)
+                elif stacks.n_steps > length and graph.is_signed:
+                    stacks.time_excursions(length, True)
+                elif stacks.n_steps > length:  # compiled apart, with no work on signs
+                    stacks.time_excursions(length, False)
             roots += stacks.n_roots
             squares += <double> stacks.n_roots * stacks.n_roots
             poll_between(n_popped, n_popped + stacks.n_popped)
@@ -220,7 +222,7 @@ cdef class Durations(Echoes):
             self.echo_duration += each * count
             self.echo_variance += each * each * count * (count + 1) / 2
 
-    cdef void time_excursions(self, int32_t length) noexcept nogil:
+    cdef inline void time_excursions(self, int32_t length, bint is_signed) noexcept nogil:
         """The loops are a Poisson process, so their squared durations estimate the variance.
 
         Two excursions from one node share a loop with chance 1/2, which gives Σ_(i ≤ j) t_i t_j.
@@ -229,16 +231,17 @@ cdef class Durations(Echoes):
         cdef int32_t i
         cdef int64_t left, step = 0
         cdef int sign
-        cdef double excursion, elapsed, signed_sum
+        cdef double excursion, elapsed, signed_sum, earlier
         for i in range(length):
             left, excursion, elapsed, signed_sum, sign = self.returns[i], 0, 0, 0, 1
             while left:
-                if self.graph.is_signed:
+                if is_signed:
                     sign *= sign_of(self.graph, self.steps[step], self.steps[step + 1])
                 step += 1
                 excursion += self.holding_time(self.steps[step])
                 if self.steps[step] == self.path[i]:
-                    self.variance += excursion * (excursion + sign * (2 * signed_sum - elapsed))
+                    earlier = sign * (2 * signed_sum - elapsed) if is_signed else elapsed
+                    self.variance += excursion * (excursion + earlier)
                     elapsed, signed_sum = elapsed + excursion, signed_sum + sign * excursion
                     left, excursion = left - 1, 0
             self.duration += signed_sum

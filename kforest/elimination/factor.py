@@ -55,7 +55,8 @@ class Grounded(NamedTuple):
     def factorise(self, allowed: float) -> Factorised | None:
         """Return None if it would take over `allowed` seconds, or memory not linear in the edges.
 
-        Also if a pivot is out of range. Raise `NotDefinite` if negative entries cancel one.
+        Also if a pivot is out of range. Raise `NotDefinite` if one shows that the user's matrix,
+        which is no Laplacian, is not definite.
         """
         operator = self.operator
         left = allowed - prices.FACTORED_NODE * operator.n_nodes
@@ -75,7 +76,7 @@ class Grounded(NamedTuple):
             ground = self.ground()
             factor = Factor(fronts, ground)
         pivots = np.asarray(factor.pivots)
-        if operator.is_signed or ground.min() < 0:
+        if operator.excess is not None and (operator.is_signed or ground.min() < 0):
             sizes = (operator.degrees + abs(ground))[np.asarray(factor.order)] / factor.unit
             if np.any(pivots <= CANCELLED * len(pivots) * sizes):
                 raise NotDefinite("elimination meets a pivot that is negative, or 0 to rounding")
@@ -119,4 +120,4 @@ class Factorised(NamedTuple):
 
     @property
     def _is_lone(self) -> BoolArray:
-        return np.asarray((self.operator.degrees == 0) | (self.factor is None))
+        return self.operator.degrees == 0 if self.factor else np.ones(len(self.ground), bool)

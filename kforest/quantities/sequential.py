@@ -85,6 +85,7 @@ class Problem(NamedTuple):
         if self.q == TREE_Q and self.operator.active is not None:
             check_tree_cost(self.operator, n_forests)
         else:
+            check_visits(self.operator, n_forests)
             check_forest_cost(self.operator, self.q, n_forests)
 
 

@@ -6,9 +6,9 @@ from kforest._kernels.coupling import Trajectory
 from kforest._support.typing import Seed
 from kforest.graph import Operator
 from kforest.sampling.driver import draw_key
-from kforest.sampling.forest import Forest, with_labels
-from kforest.sampling.limits import MAX_STEPS, checked_q
-from kforest.sources import as_graph
+from kforest.sampling.forest import Forest
+from kforest.sampling.limits import MAX_STEPS, check_forests, checked_q
+from kforest.sources import as_graph, borrow_operator
 
 
 class CoupledForest:
@@ -46,8 +46,8 @@ class CoupledForest:
     """
 
     def __init__(self, graph: object, q_max: float, *, rng: Seed = None) -> None:
-        self._graph = graph if isinstance(graph, Operator) else as_graph(graph)
-        self.q = checked_q(with_labels(self._graph)[0], q_max)
+        self._graph = check_forests(graph) if isinstance(graph, Operator) else as_graph(graph)
+        self.q = checked_q(borrow_operator(self._graph), q_max)
         self.n_rereads = 0
         self._key = draw_key(rng)
         self._trajectory: Trajectory | None = None
@@ -63,15 +63,14 @@ class CoupledForest:
         A q that would take over 10¹¹ steps is refused. After a refusal or Ctrl-C, the trajectory
         stands where it stood.
         """
-        operator, nodes = with_labels(self._graph)
-        q = checked_q(operator, q)
+        q = checked_q(borrow_operator(self._graph), q)
         if q > self.q:
             raise ValueError(f"q can only decrease: it stands at {self.q}, below {q}")
         trajectory = self._take_trajectory()
         n_rereads = trajectory.advance(q)
         parent, root, _ = trajectory.arrays
         n_arrows = len(root) + trajectory.n_popped
-        forest = Forest(q, np.maximum(parent, -1), root.copy(), n_arrows, nodes)
+        forest = Forest(q, np.maximum(parent, -1), root.copy(), n_arrows, self._graph.nodes)
         self.q, self.n_rereads, self._trajectory = q, self.n_rereads + n_rereads, trajectory
         return forest
 
@@ -79,7 +78,7 @@ class CoupledForest:
         """Hand over the state at `q`. If Ctrl-C keeps it from coming back, the key rebuilds it."""
         trajectory, self._trajectory = self._trajectory, None
         if trajectory is None:
-            trajectory = Trajectory(with_labels(self._graph)[0].compiled, MAX_STEPS)
+            trajectory = Trajectory(borrow_operator(self._graph).compiled, MAX_STEPS)
             trajectory.start(self._key, self.q)
         return trajectory
 

@@ -11,7 +11,7 @@ import numpy as np
 from kforest._kernels.stacks import Stacks
 from kforest._support.optional import require
 from kforest._support.typing import IntArray, NodeArray, Seed
-from kforest.graph import Graph, Operator
+from kforest.graph import Operator
 from kforest.sampling.driver import draw_key
 from kforest.sampling.limits import MAX_STEPS, check_forests, checked_q
 from kforest.sources import borrow_graph
@@ -96,15 +96,11 @@ def sample_forest(graph: object, q: float, *, rng: Seed = None) -> Forest:
     >>> nx.is_forest(forest.to_networkx())
     True
     """
-    operator, nodes = with_labels(graph if isinstance(graph, Operator) else borrow_graph(graph))
+    source = graph if isinstance(graph, Operator) else borrow_graph(graph)
+    operator = check_forests(source) if isinstance(source, Operator) else source.operator
     q = checked_q(operator, q)
     parent, root, n_popped = pop_cycles(operator, q, draw_key(rng))
-    return Forest(q, parent, root, len(root) + n_popped, nodes)
-
-
-def with_labels(source: Graph | Operator) -> tuple[Operator, Sequence[Hashable]]:
-    """The operator that forests are drawn on, and the labels of its nodes."""
-    return source.operator if isinstance(source, Graph) else check_forests(source), source.nodes
+    return Forest(q, parent, root, len(root) + n_popped, source.nodes)
 
 
 def pop_cycles(operator: Operator, q: float, key: int) -> tuple[NodeArray, NodeArray, int]:

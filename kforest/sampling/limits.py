@@ -69,7 +69,7 @@ def checked_q(
         q = positive("q", q)
     elif not np.bincount(operator.components, operator.excess).all():
         raise ValueError("q must be positive, since a component has no positive row sum")
-    check_forest_cost(operator, float(q), n_forests, limit)
+    check_forest_cost(operator, q, n_forests, limit)
     return float(q)
 
 
@@ -77,7 +77,6 @@ def check_forest_cost(
     operator: Operator, q: float, n_forests: int, limit: int = MAX_EXPECTED_STEPS
 ) -> None:
     """Refuse forests that are expected to take over `limit` steps. q + A is diagonally dominant."""
-    check_visits(operator, n_forests)
     budget = limit / n_forests
     if steps.forest_fits(operator, q, budget) or _is_quick(operator, q, budget):
         return
