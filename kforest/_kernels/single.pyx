@@ -47,10 +47,10 @@ cdef class SingleGraph:
         if graph.weighted:
             np.divide(graph.diagonal, graph.degrees, roots, where=np.greater(graph.diagonal, 0))
             np.sqrt(roots, roots)
-        task = partial(self.round, 1 / np.sqrt(unit) / np.sqrt(self.total_masses(unit)), roots)
+        task = partial(self._round, 1 / np.sqrt(unit) / np.sqrt(self._total_masses(unit)), roots)
         in_parts(task, n, part_size(n, n_entries))
 
-    def total_masses(self, double unit):
+    def _total_masses(self, double unit):
         """Those of the components."""
         cdef double[::1] totals = np.zeros(self.n_components)
         cdef const double[::1] degrees = self.graph.degrees, diagonal = self.graph.diagonal
@@ -64,7 +64,7 @@ cdef class SingleGraph:
                     total = 0
         return totals
 
-    def round(self, const double[::1] scales, const double[::1] roots, int first, int last):
+    def _round(self, const double[::1] scales, const double[::1] roots, int first, int last):
         """`scales` are the components' total masses, and `roots` the nodes', to the power −1/2."""
         cdef CompiledGraph graph = self.graph
         cdef double value, weight = fabs(graph.common_weight), root_weight = sqrt(weight)
@@ -98,11 +98,11 @@ cdef class SingleGraph:
             return
         n, size = self.n_nodes, part_size(self.n_nodes, self.graph.neighbours.shape[0])
         norms, radius = np.zeros((2, self.diagonal.shape[0]), np.float32)
-        in_parts(partial(self.row_norms, norms), n, size)
-        in_parts(partial(self.radii, norms, radius), n, size)
+        in_parts(partial(self._row_norms, norms), n, size)
+        in_parts(partial(self._radii, norms, radius), n, size)
         self.radius = radius
 
-    def row_norms(self, float[::1] norms, int64_t first, int64_t last):
+    def _row_norms(self, float[::1] norms, int64_t first, int64_t last):
         cdef const int64_t[::1] offsets = self.graph.offsets
         cdef double total
         cdef int64_t x, entry
@@ -113,7 +113,7 @@ cdef class SingleGraph:
                     total += self.squared(x, entry)
                 norms[x] = sqrt(total) + NEGLIGIBLE
 
-    def radii(self, const float[::1] norms, float[::1] radius, int64_t first, int64_t last):
+    def _radii(self, const float[::1] norms, float[::1] radius, int64_t first, int64_t last):
         cdef const int64_t[::1] offsets = self.graph.offsets
         cdef double total, gap
         cdef int64_t x, y, entry
