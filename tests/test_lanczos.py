@@ -19,10 +19,10 @@ from kforest._support import threads
 from kforest.elimination.condensation import Level
 from kforest.estimate.capped import count_under_cap
 from kforest.estimate.costs import PlainRun
-from kforest.estimate.gauss import gauss_nodes
 from kforest.estimate.job import Findings, Job
-from kforest.estimate.probes import noisy_band, rounding
+from kforest.estimate.probes import noisy_band
 from kforest.estimate.scaled import _one_block
+from kforest.quantities.quadrature import gauss_nodes, rounding
 from kforest.sampling.parallel import Workers
 
 lanes = st.sampled_from([1, 4, 16])

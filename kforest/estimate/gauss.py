@@ -6,7 +6,6 @@ import numpy as np
 
 from kforest._kernels.quadrature import radau_bracket
 from kforest._support.typing import FloatArray
-from kforest.quantities.quadrature import gauss_nodes as gauss_nodes
 from kforest.reconstruction.counting import Ends
 
 CONVERGED = 0.02  # a residual, over the distance to the next Ritz value or to 0

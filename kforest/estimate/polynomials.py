@@ -4,7 +4,8 @@ import numpy as np
 
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
-from kforest.estimate.gauss import GaussRule, gauss_nodes
+from kforest.estimate.gauss import GaussRule
+from kforest.quantities.quadrature import gauss_nodes
 from kforest.reconstruction.measurement import Measurement, cell_means
 from kforest.reconstruction.smooth import CELLS_PER_NODE, Cells, cells_around
 

@@ -7,8 +7,6 @@ that much where the eigenvectors are spread out, and far less where they are loc
 import numpy as np
 
 from kforest._support.typing import FloatArray
-from kforest.quantities.quadrature import ROUNDING as ROUNDING
-from kforest.quantities.quadrature import rounding as rounding
 from kforest.reconstruction.counting import OUTWARD, Z
 
 SEEN = 1e-3  # of an eigenvalue. Quadrature and rounding leave less than this where there is none

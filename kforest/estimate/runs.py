@@ -10,10 +10,10 @@ from kforest._kernels.quadrature import pool
 from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
 from kforest.estimate import costs
-from kforest.estimate.gauss import GaussRule, gauss_nodes
+from kforest.estimate.gauss import GaussRule
 from kforest.estimate.job import Job
-from kforest.estimate.probes import rounding
 from kforest.graph import Operator
+from kforest.quantities.quadrature import gauss_nodes, rounding
 from kforest.sampling.driver import Keys, draw_key, start_sampling
 
 

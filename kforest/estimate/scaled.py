@@ -14,13 +14,13 @@ from kforest.estimate.capped import add_uncapped, count_under_cap
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.plain import count_everywhere
 from kforest.estimate.probes import (
-    ROUNDING,
     bracket_error,
     least_weight,
     noisy_band,
     variance_bound,
 )
 from kforest.estimate.runs import gauss_rule
+from kforest.quantities.quadrature import ROUNDING
 from kforest.reconstruction.counting import Counts, Z, monotone
 from kforest.reconstruction.refinement import allot, importance, split
 from kforest.sampling.driver import draw_keys
