@@ -93,19 +93,13 @@ def nothing(*arguments):
     ("name", "module", "attribute", "stand_in"),
     [
         ("stiff grid", levels, "MEASUREMENTS", levels.MEASUREMENTS[1:]),
-        ("communities", levels, "MEASUREMENTS", levels.MEASUREMENTS[::2]),
+        ("communities", levels, "MEASUREMENTS", (levels.by_elimination, levels.by_scaled_steps)),
         ("hubs", choices, "scaled_range", lambda *arguments: (0, 0)),
         ("heavy edges", levels, "_condensed", lambda *arguments: None),
         ("plane", levels, "_condensed", lambda *arguments: None),
         ("hubs along a path", scaled, "count_under_cap", nothing),
-        (
-            "hubs along a path",
-            model,
-            "measure_loops",
-            lambda job: [model.measure_traces(job.operator)],
-        ),
     ],
-    ids=["exact", "plain", "scaled", "stiff", "low end", "capped", "loops"],
+    ids=["exact", "plain", "scaled", "stiff", "low end", "capped"],
 )
 def test_without_any_one_measurement_a_limit_is_passed(
     name, module, attribute, stand_in, monkeypatch
@@ -113,6 +107,13 @@ def test_without_any_one_measurement_a_limit_is_passed(
     monkeypatch.setattr(module, attribute, stand_in)
     spectrum = kf.estimate_spectrum(known(name).graph, rng=0, n_jobs=1)
     assert np.any(measured(spectrum, known(name)) > LIMITS[name][1:])
+
+
+def test_forests_count_the_low_end_that_a_few_steps_under_a_cap_cannot(monkeypatch):
+    case = product(small(with_hubs(700, 3)), path(800))
+    assert errors(kf.estimate_spectrum(case.w, effort=1 / 8, rng=0), case)[1] < 0.1
+    monkeypatch.setattr(model, "measure_loops", nothing)
+    assert errors(kf.estimate_spectrum(case.w, effort=1 / 8, rng=0), case)[1] > 0.2
 
 
 @pytest.mark.parametrize(

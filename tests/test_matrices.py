@@ -108,6 +108,31 @@ def test_the_nullity_of_a_tree_is_exact():
     assert np.count_nonzero(operator.without_twins().deflated == 0) < nullity
 
 
+@pytest.mark.parametrize("seed", range(3, 7))
+def test_a_repeated_zero_is_never_split_by_the_shift(seed):
+    operator = kf.as_operator(nx.barabasi_albert_graph(3000, 1, seed))
+    atoms = kf.estimate_spectrum(operator, effort=0.3, rng=0).atoms
+    assert atoms[abs(atoms) < 1e-6].tolist() == [0]
+
+
+def test_the_least_eigenvalue_of_a_singular_gram_matrix_is_not_taken_to_be_negative():
+    rng = np.random.default_rng(0)
+    b = sp.csr_array((rng.normal(size=30_000), rng.integers([[3000], [10_000]], size=(2, 30_000))))
+    spectrum = kf.estimate_spectrum(kf.as_operator(b.T @ b), effort=0.3, rng=0)
+    lower, upper = spectrum.interval(lambda s: s.eigenvalues(0))
+    assert lower <= 0 <= upper
+    assert spectrum.eigenvalues(0) == 0
+
+
+@pytest.mark.parametrize("name", ["nuggets", "hubs"])
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_unit_does_not_matter(name, scale):
+    operator = kf.as_operator(scale * MATRICES[name]())
+    assert (
+        judged(kf.estimate_spectrum(operator, effort=0.1, rng=0), scale * known(name)[1])[0] < 0.02
+    )
+
+
 def test_a_dominant_matrix_keeps_the_digits_of_its_small_eigenvalues():
     n = 20_000
     matrix = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n))

@@ -13,6 +13,7 @@ cdef enum:
     N_HEIGHTS = 88
 
 cdef double SPACING = 0.5
+cdef double TAIL = 1 / np.expm1(SPACING)  # beyond either end, the terms fall geometrically
 cdef double HEIGHTS[N_HEIGHTS]
 HEIGHTS = np.exp(SPACING * np.arange(N_HEIGHTS) - 25)
 
@@ -59,7 +60,8 @@ cdef vectorised _mass_below(
             factor = square / (real[j] * real[j] + imag[j] * imag[j])
             real[j], imag[j] = centre - factor * real[j], HEIGHTS[j] + factor * imag[j]
     for j in range(N_HEIGHTS):
-        total += HEIGHTS[j] * real[j] / (real[j] * real[j] + imag[j] * imag[j])
+        factor = 1 + TAIL * (j == 0 or j == N_HEIGHTS - 1)
+        total += factor * HEIGHTS[j] * real[j] / (real[j] * real[j] + imag[j] * imag[j])
     mass[0] = 0.5 - SPACING / M_PI * total
 
 

@@ -10,14 +10,15 @@ from kforest.estimate import costs
 from kforest.estimate.gauss import CONVERGED, LOCATED, SLIGHT, GaussRule
 from kforest.estimate.job import Job
 from kforest.estimate.probes import bracket_error, least_weight, noisy_band, variance_bound
-from kforest.reconstruction.counting import Counts, Z, monotone, simplest
+from kforest.reconstruction.counting import Counts, Z, monotone
 
 N_POINTS = 1536  # between the Ritz values: a band is wider by the count from one to the next
 MAX_BETWEEN = 32  # two of them: enough to add next to nothing to the width of a bracket
 APPROACH = 8.0 ** -np.arange(1, 6)  # of the gap: where a converged Ritz value's step is looked at
 OUTER = np.geomspace(0.005, 1, 24)  # of the way from an extreme Ritz value to the end of the range
 CHANCE = 3  # standard deviations; and two more for each of many weights, whose law is skewed
-GHOST = 1e-7  # of an eigenvalue: a Ritz value of less weight may be a zero that rounding let in
+CLEAR = 0.99  # of the rounding: points that were put that far from a Ritz value must stay
+NARROW = 8  # times the rounding: a cell that stands for one point
 
 
 def count_by_brackets(job: Job, rule: GaussRule, shorter: GaussRule | None = None) -> Counts:
@@ -33,7 +34,7 @@ def count_by_brackets(job: Job, rule: GaussRule, shorter: GaussRule | None = Non
         middle -= np.interp(middle, *(n * _coarse_noise(rule, shorter, t)))
     band = noisy_band(bracket, n, n_probes)
     # Ritz values lie within the spectrum, whatever their weight.
-    lowest = ritz[np.argmax(n * rule.weights > GHOST)]
+    lowest = ritz[rule.first_seen(n)]
     band[:, 0] = np.maximum(band[:, 0], t > lowest + tiny / 2)
     band[:, 1] = np.minimum(band[:, 1], n - (t < ritz[-1] - tiny / 2))
     noise = np.sqrt(variance_bound(middle, n) / n_probes)
@@ -92,10 +93,9 @@ def _points(job: Job, rule: GaussRule) -> tuple[FloatArray, FloatArray]:
         np.r_[between.ravel(), *(ritz[is_near] + offsets), *(ritz[is_near] - offsets), *beyond]
     )
     nearest = np.searchsorted(ends, t).clip(1, len(ends) - 1)
-    is_clear = np.minimum(t - ends[nearest - 1], abs(ends[nearest] - t)) > 0.99 * tiny
-    unit = job.operator.unit
+    is_clear = np.minimum(t - ends[nearest - 1], abs(ends[nearest] - t)) > CLEAR * tiny
     heaviest_first = ritz[np.argsort(-rule.weights)]
-    steps = simplest(unit * heaviest_first[tiny < LOCATED * heaviest_first], unit * tiny) / unit
+    steps = job.simplest(heaviest_first[tiny < LOCATED * heaviest_first], tiny)
     return t[is_clear & (t > 2 * tiny) | (t == t[-1])], steps
 
 
@@ -149,7 +149,7 @@ def _with_steps(counts: Counts, eigenvalues: FloatArray, n: int, tiny: float) ->
     """Put all of a cell's count at the eigenvalue in it, if the cell is as narrow as rounding."""
     counts = replace(counts, band=monotone(counts.band, n))
     cells, first = np.unique(np.searchsorted(counts.t, eigenvalues), return_index=True)
-    is_narrow = np.diff(counts.t, prepend=-1, append=2)[cells] < 8 * tiny
+    is_narrow = np.diff(counts.t, prepend=-1, append=2)[cells] < NARROW * tiny
     cells, at = cells[is_narrow], eigenvalues[first][is_narrow]
     position, sides = np.repeat(cells, 2), np.c_[cells - 1, cells].ravel()
     t = np.c_[np.nextafter(at, 0), at].ravel()

@@ -20,11 +20,14 @@ from kforest.graph import Operator
 from kforest.reconstruction.counting import Counts, monotone
 from kforest.reconstruction.measurement import Measurement
 
-NEAR_CAP, MOVED = 0.6, 1.5  # a hub's eigenvalue lands above this much of the cap; and how many move
+NEAR_CAP = 0.6  # of the cap: a hub's eigenvalue lands above this
+PER_HUB = 1.5  # eigenvalues that move
+PINNING = 0.25  # a hub's squared couplings, over its diagonal times the cap, from which it pins one
 # An eigenvalue whose vector is spread evenly falls by the mean added mass. Most avoid the hubs.
-FELT = 0.03
-MIDDLE = 0.1  # of the spacing of Gauss nodes: how far off the middle of a bracket puts eigenvalues
-UNAIDED = 0.5  # the spacing in log t at which the nodes' own degrees tell as much
+MASS_BIAS = 0.03
+MIDPOINT_ERROR = 0.1  # in an eigenvalue, as a share of the spacing of Gauss nodes
+MAX_SPACING = 0.5  # in log t. Beyond it the nodes' own degrees tell as much
+N_CAPS = 32  # that are compared
 # A count adds detail to a model that has fitted it, but noise too. At this much, the two are even.
 EVEN_NOISE = 0.01
 
@@ -44,11 +47,12 @@ def count_under_cap(job: Job, found: Findings, run: costs.PlainRun, n_uncapped: 
     rule = gauss_rule(job, capped, run)
     hubs = np.flatnonzero(operator.diagonal > cap)
     # A capped node with one heavy edge also pins a mode of the bulk, which drops to 0.
-    n_pinned = int(np.sum(operator.squared_couplings[hubs] > operator.diagonal[hubs] * cap / 4))
+    is_pinning = operator.squared_couplings[hubs] > PINNING * operator.diagonal[hubs] * cap
+    n_pinned = int(is_pinning.sum())
 
     counts = count_by_brackets(replace(job, level=Level(capped)), rule)
     counts = replace(counts, t=counts.t * capped.unit).between(0, NEAR_CAP * cap)
-    bias = np.interp(counts.t * (1 + FELT * added_mass), counts.t, counts.estimate)
+    bias = np.interp(counts.t * (1 + MASS_BIAS * added_mass), counts.t, counts.estimate)
     error = np.hypot(counts.error, abs(bias - counts.estimate) + n_pinned)
     counts = replace(counts, error=error, band=monotone(counts.band - np.c_[[len(hubs), 0]], n))
     _add(job, found, counts, rule, _moments(rule.times(capped.unit), n, cap, len(hubs), n_pinned))
@@ -57,7 +61,7 @@ def count_under_cap(job: Job, found: Findings, run: costs.PlainRun, n_uncapped: 
 def _add(job: Job, found: Findings, counts: Counts, rule: GaussRule, moments: Measurement) -> None:
     """The model reads a short run by its moments, and a long one by its counts."""
     counts = replace(counts, q_min=np.inf)
-    if len(rule.alpha) <= 2 * costs.FITTED_STEPS:
+    if len(rule.alpha) <= costs.COUNTED_STEPS:
         found.for_model.append(moments)
         found.add(counts, job.level, bounds_only=True)
     elif len(counts.t):
@@ -70,14 +74,17 @@ def _add(job: Job, found: Findings, counts: Counts, rule: GaussRule, moments: Me
 def _best_cap(operator: Operator, n_steps: int, n_uncapped: int) -> tuple[float, float]:
     """Return the cap with the least error if the diagonal were the spectrum, and its added mass."""
     entries, sizes = operator.diagonal_bins
-    caps = np.geomspace(operator.diagonal_quantile(0.5), entries[-1], 32)[:, None]
+    caps = np.geomspace(operator.diagonal_quantile(0.5), entries[-1], N_CAPS)[:, None]
     spacing = np.where(
         entries < NEAR_CAP * caps,
         np.pi * np.sqrt(2 * caps / entries) / n_steps,
         np.pi * np.sqrt(operator.upper_edge / entries) / n_uncapped,
     )
     added_mass = np.maximum(entries / caps - 1, 0) @ sizes / operator.size
-    errors = MIDDLE * np.minimum(spacing, UNAIDED) @ sizes / operator.size + FELT * added_mass
+    errors = (
+        MIDPOINT_ERROR * np.minimum(spacing, MAX_SPACING) @ sizes / operator.size
+        + MASS_BIAS * added_mass
+    )
     best = np.argmin(errors)
     return float(caps[best, 0]), float(added_mass[best])
 
@@ -86,6 +93,6 @@ def _moments(rule: GaussRule, n: int, cap: float, n_hubs: int, n_pinned: int) ->
     moments = chebyshev_moments(rule, n)
     near_cap = moments.functions(np.linspace(NEAR_CAP * cap, 2 * cap, 2 * len(moments.values)))
     moved = near_cap - near_cap[:, -1:]
-    covariance = moments.covariance + (MOVED * n_hubs) ** 2 * (moved @ moved.T) / moved.shape[1]
+    covariance = moments.covariance + (PER_HUB * n_hubs) ** 2 * (moved @ moved.T) / moved.shape[1]
     anywhere = moments.covariance * rule.n_probes / n + 1
     return replace(moments, covariance=covariance + n_pinned**2 * anywhere)

@@ -106,6 +106,7 @@ NEAR_NODE = {1: 1.5 * NS, FEW_LANES: 2.6 * NS, MANY_LANES: 4.5 * NS}
 FAR_NODE = {1: 1.3 * NS, FEW_LANES: 3.6 * NS, MANY_LANES: 12.5 * NS}
 WEIGHTED_ENTRY, SCALED_NODE = 1.4, 1.5  # times those
 MISSED_ENTRY = 3.6 * NS  # more, for a far neighbour in vectors of 8 × SHARED_CACHE; less in smaller
+BLOCK = 50_000 * NS  # of probes, however small the graph
 START_STEPS = 1  # what drawing the probes costs
 QUADRATURE_STEP = 60 * NS  # for the bracket of one scaled probe
 POOLING, BRACKETS = 0.7 * NS, 150 * NS  # times the steps squared: for a plain probe, and for a run
@@ -117,7 +118,7 @@ FINE_BUDGET, LEAST_FINENESS = 0.2, 0.25  # see `fineness`
 MIN_STEPS = 8, 5  # fewer miss the tails of a spectrum; and of the narrow one of a dense graph
 EXTREME_STEPS = 16, 56  # at least and at most, for λmax, which hubs set far apart from the rest
 FITTED_STEPS = 48  # up to here a model reads a run's moments better than its brackets do
-PROBED_COUNTS = 100  # of a longer run, for the model
+COUNTED_STEPS, PROBED_COUNTS = 96, 100  # beyond which it gets so many of the counts instead
 LEVEL_STEPS = 80  # on a condensed level, whatever is left: fewer would not reach the next
 SMOOTH_STEPS = 16  # below which more steps are worth more than more probes, for a smooth reading
 GOOD_STEPS = 128  # and likewise for brackets
@@ -193,7 +194,7 @@ def plain_run(
     allowed -= BRACKETS * n_steps**2
 
     def block(n_steps: int) -> float:
-        return (n_steps + START_STEPS) * step + POOLING * n_lanes * n_steps**2
+        return (n_steps + START_STEPS) * step + POOLING * n_lanes * n_steps**2 + BLOCK
 
     n_blocks = max(int(allowed / block(n_steps)), 1)
     # Rather than leave most of a block's worth unspent, take one more and shorten them all.

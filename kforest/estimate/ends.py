@@ -19,6 +19,8 @@ from kforest.graph import Operator
 LIFT = 1e-10
 NEAR_ZERO = 0.5  # of the mean eigenvalue: with a lower bound above this, 0 is a poor origin
 MISSED = 1e-6  # the chance that an eigenvalue lies beyond the margin
+SHIFT_DIGITS = 8
+BLUR = 4  # times the rounding: a margin that leaves room for points beside the end Ritz values
 LEAST_MARGIN = (
     0.02  # of the spectrum's width; counts are refined in log t, and would crowd below it
 )
@@ -48,12 +50,13 @@ def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
     least, largest = unit * rule.nodes[[0, -1]] - first.operator.shift
     # The bound of Kuczyński and Woźniakowski (1992), for one probe.
     share = (math.log(math.sqrt(math.e * operator.size) / MISSED) / (2 * run.n_steps - 1)) ** 2
-    margin = max(share, LEAST_MARGIN) * (largest - least) + 4 * unit * rule.rounding
+    margin = max(share, LEAST_MARGIN) * (largest - least) + BLUR * unit * rule.rounding
     low = max(least - margin, -first.operator.shift)
     high = min(largest + margin, unit * first.high - first.operator.shift)
 
     shift = _rounded_up(-low + LEAST_MARGIN * (high - low), high - low)
-    narrow = replace(operator.shifted(shift - operator.shift), edges=(low + shift, high + shift))
+    narrow = operator.shifted(shift - operator.shift)
+    narrow = replace(narrow, shift=shift, edges=(low + shift, high + shift))
     job = replace(job.on(narrow), budget=job.budget - run.cost)
     t = (unit * counts.t - first.operator.shift + shift) / job.operator.unit
     inside = replace(counts, t=t, q_min=np.inf).between(job.low, job.high)
@@ -62,6 +65,6 @@ def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
 
 
 def _rounded_up(value: float, scale: float | None = None) -> float:
-    """To a hundredth of `scale` or less, in a power of ten, so that short values stay short."""
-    digit = 10.0 ** (math.floor(math.log10(scale or value)) - 2)
+    """To a few binary digits of `scale`, so that adding it to a whole number rounds nothing."""
+    digit = 2.0 ** (math.frexp(scale or value)[1] - SHIFT_DIGITS)
     return math.ceil(value / digit) * digit

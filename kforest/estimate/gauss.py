@@ -13,6 +13,7 @@ EXTRAPOLATION = 0.4  # of residual² / gap: how Gauss nodes are spaced at the ed
 LOCATED = 0.05  # the relative error of a Ritz value that stands for one eigenvalue
 LEFT_OVER = 0.005  # of the eigenvalues, that could lie between such Ritz values
 SLIGHT = 0.05  # eigenvalues: less than this much weight is that of a gap
+GHOST = 1e-7  # of an eigenvalue: a Ritz value of less weight may be one that rounding made
 MANY = 8  # eigenvalues, in the weight of one Ritz value
 
 
@@ -48,14 +49,18 @@ class GaussRule(NamedTuple):
             self.rounding < LOCATED * heavy.min(initial=1) and np.sum(upper - lower) < LEFT_OVER
         )
 
+    def first_seen(self, n: int) -> int:
+        return int(np.argmax(n * self.weights > GHOST))
+
     def extremes(self, n: int, *, is_relative: bool = True) -> Ends:
         """Guess the least and the largest eigenvalue: a Ritz value is off by under residual² / gap.
 
         While the first Ritz value stands for many, its relative error is unknown: 0 is returned.
         """
-        nodes, shifts = self.nodes, self.residuals[[0, -1]]
+        first = self.first_seen(n)
+        nodes, shifts = self.nodes[first:], self.residuals[[first, -1]]
         if len(nodes) > 1:
             shifts = np.minimum(shifts, shifts**2 / np.diff(nodes)[[0, -1]].clip(self.rounding))
-        is_alone = n * self.weights[0] < MANY or shifts[0] < CONVERGED * nodes[0]
+        is_alone = n * self.weights[first] < MANY or shifts[0] < CONVERGED * nodes[0]
         least, largest = nodes[[0, -1]] + (EXTRAPOLATION * shifts + self.rounding) * [-1, 1]
         return (is_alone or not is_relative) * float(least), float(largest)

@@ -11,7 +11,7 @@ from kforest._support.typing import BoolArray, FloatArray, IntArray
 from kforest.elimination.ordering import analyse
 from kforest.estimate import costs
 from kforest.estimate.job import Findings, Job
-from kforest.reconstruction.counting import Counts, simplest
+from kforest.reconstruction.counting import Counts
 from kforest.reconstruction.refinement import allot, importance, split
 
 # A shift this close to an eigenvalue, relatively, makes pivots grow by the reciprocal. Rounding
@@ -65,8 +65,8 @@ def count_exactly(job: Job, fronts: Fronts) -> tuple[Counts, FloatArray] | None:
         shifts = _next_shifts(job, table, min(n_left, GROWTH * len(t) + LANES))
 
     is_atom = (np.diff(counts) > 1) & _is_resolved(t) & job.level.is_original
-    unit, cells = job.operator.unit, np.flatnonzero(is_atom)
-    values = simplest(unit * _secant(table, cells), unit * np.diff(t)[cells] / 2) / unit
+    cells = np.flatnonzero(is_atom)
+    values = job.simplest(_secant(table, cells), np.diff(t)[cells] / 2)
     multiplicities = np.diff(counts) * is_atom
     counts = counts - np.append(0, np.cumsum(multiplicities))
     atoms = np.repeat(values, multiplicities[cells].astype(np.int64))

@@ -55,6 +55,15 @@ class Job:
         points = t.clip(0, self.high) * self.operator.unit - self.operator.shift
         return points if self.operator.edges else points.clip(0)
 
+    def simplest(self, t: FloatArray, tolerance: FloatArray | float) -> FloatArray:
+        """Move each point by up to `tolerance`, if the user then sees 0 or at most four digits."""
+        unit, shift = self.operator.unit, self.operator.shift
+        values = t * unit - shift
+        for digits in range(3, -1, -1):
+            short = np.array([float(f"{value:.{digits}e}") for value in values])
+            values = np.where(abs(short - values) <= tolerance * unit, short, values)
+        return np.asarray((values * (abs(values) > tolerance * unit) + shift) / unit)
+
     def widths(self, t: FloatArray) -> FloatArray:
         """Of the cells between these points: relative, plus absolute if it is no Laplacian."""
         is_general = self.operator.excess is not None

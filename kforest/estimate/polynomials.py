@@ -10,7 +10,7 @@ from kforest.reconstruction.measurement import Measurement, cell_means
 from kforest.reconstruction.smooth import CELLS_PER_NODE, Cells, cells_around
 
 # The noise allows for this much of an eigenvalue in each cell, and of variance in each moment.
-UNSEEN, ROUNDING = 0.02, 1e-3
+UNSEEN, LEAST_VARIANCE = 0.02, 1e-3
 NOISE_FLOOR = 1e-3  # of the variance bound, where the fit's grid is not the rule's own
 
 
@@ -45,5 +45,5 @@ def moments_on(rule: GaussRule, cells: Cells, n: int, low: float, high: float) -
     nodes, vectors = gauss_nodes(np.append(rule.alpha[:size], rule.alpha[size - 1]), rule.beta)
     means = cell_means(chebyshev, cells.knots)
     covariance = 2 / rule.n_probes * (means * (cells.masses + UNSEEN)) @ means.T
-    covariance += ROUNDING * np.eye(len(degrees))
+    covariance += LEAST_VARIANCE * np.eye(len(degrees))
     return Measurement(chebyshev, n * chebyshev(nodes) @ vectors[0] ** 2, covariance)

@@ -23,7 +23,7 @@ from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
 LEAST_DIAGONAL = 1e-60  # relative to the largest, so that its fourth power does not underflow
 FEW_TWINS = 1e-3  # of the nodes: a step of the CDF that no estimate would show
 # A numbering has locality to lose if it has more edges than this, and most span under this share.
-CACHED_EDGES, NEAR = 1 << 19, 0.02
+LOCAL_EDGES, NEAR = 1 << 19, 0.02
 UNEVEN = 1.5  # the longest row over the mean one
 
 
@@ -202,7 +202,7 @@ class Operator:
         if self.active is not None and self.n_zero:
             components = (np.cumsum(self._is_whole, dtype=np.int32) - 1).clip(0)[components]
         # Reading rows by length halves a step's time, unless it undoes a numbering's locality.
-        is_scattered = self.n_edges <= CACHED_EDGES or np.median(self.reaches) > NEAR * self.n_nodes
+        is_scattered = self.n_edges <= LOCAL_EDGES or np.median(self.reaches) > NEAR * self.n_nodes
         by_length = is_scattered and self.longest_row * self.n_nodes > UNEVEN * 2 * self.n_edges
         return SingleGraph(self.compiled, components, self.n_zero, bool(by_length))
 
@@ -311,7 +311,7 @@ class Operator:
             return self.edges[0]
         if self.excess is not None:
             is_active = self.diagonal > 0
-            return float(np.min((self.excess * self.diagonal)[is_active] / self.degrees[is_active]))
+            return float(np.min(self.excess[is_active] / self.masses[is_active]))
         with np.errstate(over="ignore"):
             resistance = self.size / np.min(self.couplings.weights)
             return float(1 / (resistance * total_mass(self.compiled)))

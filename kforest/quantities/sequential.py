@@ -38,8 +38,8 @@ BATCH_OF_READINGS = 16  # of forests that read every edge, to outweigh adding up
 READING_BYTES = 160  # for each step of such reading: the sums of the tasks that one thread holds
 MIN_GROWTH, MAX_GROWTH = 1.05, 3  # of the sample in a round; an early standard error is rough
 
-UNNOTICED = 2e6  # steps, some 40 ms: an exact answer is worth that, however quick sampling is
-PATIENCE = 4  # times `max_steps`: what an exact answer is worth where sampling would fall short
+LEAST_OFFER = 2e6  # steps, some 40 ms: an exact answer is worth that, however quick sampling is
+MOST_OFFER = 4  # times `max_steps`: what an exact answer is worth where sampling would fall short
 RETRY = 2  # times the last budget, before elimination is tried again
 FIRST_POPS, CAP_GROWTH = 32, 8  # for each node, and then ever more, until a first forest ends
 MAX_SIGNED_POPS = 10**8  # of a first forest with signs, whose walks must hold all their steps
@@ -220,7 +220,7 @@ class _Search:
                 if n_wanted <= n or (fixed >= 1 and excess < MIN_GROWTH * fixed):
                     return Estimate(value, stderr, n, False, "probes")
         except Unresolved:
-            if result := self.eliminated(0, PATIENCE * STEP_BUDGET):
+            if result := self.eliminated(0, MOST_OFFER * STEP_BUDGET):
                 return result
             raise
 
@@ -237,7 +237,7 @@ class _Search:
         It then begins again from the same key, so stopping it adds no bias. Signed walks that run
         long give way to probes: the signs may keep the matrix far from singular all the same.
         """
-        cap, unresolved = FIRST_POPS * self.n_nodes + int(UNNOTICED), None
+        cap, unresolved = FIRST_POPS * self.n_nodes + int(LEAST_OFFER), None
         if self.run.n_samples and not self.problem.operator.is_signed:
             self.problem.check_cost(self.least)
             cap = MAX_STEPS
@@ -266,13 +266,13 @@ class _Search:
             try:
                 self.problem.check_cost(self.least)
             except ValueError:
-                if result := self.eliminated(0, PATIENCE * STEP_BUDGET):
+                if result := self.eliminated(0, MOST_OFFER * STEP_BUDGET):
                     return result
                 raise
             cap = min(CAP_GROWTH * cap, MAX_SIGNED_POPS if unresolved else MAX_STEPS)
 
-    def eliminated(self, steps: float, at_least: float = UNNOTICED) -> Estimate | None:
-        steps = max(min(steps, PATIENCE * self.run.max_steps), at_least)
+    def eliminated(self, steps: float, at_least: float = LEAST_OFFER) -> Estimate | None:
+        steps = max(min(steps, MOST_OFFER * self.run.max_steps), at_least)
         if self.run.n_samples or steps <= RETRY * self.offered:
             return None
         self.offered, factor = steps, self.problem.matrix.factorise(STEP * steps)

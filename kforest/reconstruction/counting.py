@@ -185,11 +185,3 @@ def linear_band(band: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Bounds and standard errors that give the first band, and no less than the second."""
     stderr = np.max(OUTWARD * (band[1] - band[0]), axis=0, initial=0) / (Z[1] - Z[0]).item()
     return band[0] - OUTWARD * Z[0] * stderr, stderr
-
-
-def simplest(values: FloatArray, tolerance: FloatArray | float) -> FloatArray:
-    """Round each value to four digits or fewer, if that moves it by at most `tolerance`."""
-    for digits in range(3, -1, -1):
-        short = np.array([float(f"{value:.{digits}e}") for value in values])
-        values = np.where(abs(short - values) <= tolerance, short, values)
-    return values

@@ -25,6 +25,7 @@ BELOW, ABOVE = 3, 2  # times the last gap between nodes: how far the spectrum ma
 # The deviations of the process, and their reach. They were set on meshes in two and three
 # dimensions, expanders, small worlds and planted communities.
 TREND, TREND_LENGTH = 10.0, 1.0  # in θ
+LEVEL = 5.0  # of a constant
 DETAIL_LENGTH = 0.1  # in θ
 POWER = 0.7  # of the exponent, around that of a plane mesh
 BEND_LENGTH = 2.3  # in log λ
@@ -32,7 +33,7 @@ IRREGULAR, IRREGULAR_LENGTH = 3.0, 1.0  # over the rank; and in log λ
 # Detail and bends, from which the evidence chooses. Bends must win by this much, in −2 log odds.
 ROUGHNESS = (0.3, 0), (1, 0), (3, 0), (0.3, 1), (1, 3), (3, 3)
 DECISIVE = 2
-FITTED_TOO = 2  # the run that this is averaged with has been counted here already
+DOUBLE_COUNTING = 2  # the run that this is averaged with has been counted here already
 NUGGET = 1e-3  # the variance of each cell on its own; with less, the line search crawls
 GUESS_VARIANCE = 0.01  # of the guessed log-density, when the fit starts from it
 
@@ -93,7 +94,7 @@ def fit_smooth(measurements: Sequence[Measurement], cells: Cells, n: int, source
     counts = fitted_counts(posterior, knots, start, deviation, np.empty(0), q_min, source)
     # The band allows for a rough spectrum, but the estimate is weighed as the evidence has it.
     variance = np.append(0, posterior.running_variance(kernel, start * np.exp(posterior.g)))
-    return replace(counts, error=np.interp(counts.t, knots, np.sqrt(variance) / FITTED_TOO))
+    return replace(counts, error=np.interp(counts.t, knots, np.sqrt(variance) / DOUBLE_COUNTING))
 
 
 def _kernels(angles: FloatArray, logs: FloatArray) -> list[FloatArray]:
@@ -108,7 +109,7 @@ def _kernels(angles: FloatArray, logs: FloatArray) -> list[FloatArray]:
         return np.asarray(TREND**2 * (1 + d + d**2 / 3) * np.exp(-d))  # Matérn's, of order 5/2
 
     apart, fading = angles[:, None] - angles, np.outer(np.sin(angles), np.sin(angles))
-    level = TREND**2 / 4 + NUGGET * np.eye(len(logs))
+    level = LEVEL**2 + NUGGET * np.eye(len(logs))
     detail, bends = fading * np.exp(-abs(apart) / DETAIL_LENGTH), matern(logs / BEND_LENGTH)
     power_law = level + trend(apart) + POWER**2 * np.outer(logs, logs)
     closed = level + (trend(apart) + trend(angles[:, None] + angles)) / 2 + fading * detail
