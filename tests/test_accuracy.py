@@ -20,6 +20,7 @@ from networks import (
     path,
     product,
     small,
+    with_hubs,
 )
 
 import kforest as kf

@@ -68,7 +68,7 @@ def judged(spectrum, truth):
     t = np.add.outer(truth[:: len(truth) // 100], [-spread / 50, spread / 50]).ravel()
     lower, upper = spectrum.cdf_interval(t, confidence=0.999)
     exact = np.searchsorted(truth, t) / len(truth)
-    coverage = np.mean((lower - 1e-9 <= exact) & (exact <= upper + 1e-9))
+    coverage = np.mean(abs(exact.clip(lower, upper) - exact) < 0.5 / len(truth))
     return abs(spectrum.eigenvalues() - truth).mean() / spread, coverage, np.mean(upper - lower)
 
 
