@@ -17,6 +17,7 @@ from networks import (
     errors,
     heavy,
     known,
+    log_normal,
     path,
     product,
     small,
@@ -108,6 +109,17 @@ def test_without_any_one_measurement_a_limit_is_passed(
     monkeypatch.setattr(module, attribute, stand_in)
     spectrum = kf.estimate_spectrum(known(name).graph, rng=0, n_jobs=1)
     assert np.any(measured(spectrum, known(name)) > LIMITS[name][1:])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_probe_finds_the_largest_eigenvalue_of_an_uneven_mesh(seed):
+    """Its vector lies on one edge, to which half of all probes are nearly blind."""
+    weights = log_normal(0.8)
+    case = product(small(nx.grid_2d_graph(30, 30), weights), small(nx.path_graph(500), weights))
+    spectrum = kf.estimate_spectrum(case.w, effort=0.5, rng=seed)
+    assert spectrum.measurements == "Lanczos steps, forests"
+    assert spectrum.eigenvalues(-1) == pytest.approx(case.eigenvalues[-1], rel=1e-3)
+    assert errors(spectrum, case)[0] < 0.004
 
 
 def test_forests_count_the_low_end_that_a_few_steps_under_a_cap_cannot(monkeypatch):

@@ -7,7 +7,7 @@ import numpy as np
 from kforest._kernels.quadrature import radau_bracket
 from kforest._support.typing import BoolArray, FloatArray
 from kforest.estimate import costs
-from kforest.estimate.gauss import CONVERGED, LOCATED, SLIGHT, GaussRule
+from kforest.estimate.gauss import CONVERGED, GHOST, LOCATED, SLIGHT, GaussRule
 from kforest.estimate.job import Job
 from kforest.estimate.probes import bracket_error, least_weight, noisy_band, variance_bound
 from kforest.reconstruction.counting import Counts, Z, monotone
@@ -114,6 +114,10 @@ def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, rule: Gauss
     groups = noisy_band(seen + np.c_[[-none, none]], n, n_probes, Z + 1)
     groups = np.stack([np.ceil(groups[:, 0]), np.floor(groups[:, 1])], axis=1).clip(0)
     groups[:, :, seen < none] = 0
+    # A converged Ritz value is an eigenvalue, even if the probes were all but blind to it.
+    converged = rule.nodes[(rule.residuals < rule.rounding) & (n * rule.weights > GHOST)]
+    holders = np.searchsorted(counts.t[gaps], converged)
+    groups[:, :, holders] = groups[:, :, holders].clip(1)
     groups.sort(axis=1)
     from_below = np.cumsum(groups, axis=2)[:, :, :-1]
     from_above = n - np.cumsum(groups[:, ::-1, ::-1], axis=2)[:, :, -2::-1]

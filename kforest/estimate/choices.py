@@ -8,6 +8,7 @@ from kforest.estimate.costs import PlainRun, lanczos_step, plain_run, precision
 from kforest.graph import Operator
 
 EVEN = 6  # Gershgorin's bound over the median diagonal entry, up to which plain steps serve all t
+NEARLY_EVEN = 20  # and up to which they do if scaled steps are dear, as on an unstructured mesh
 HUB_EDGES = 100  # a longer row blunts plain steps, and condensing leaves it as it is
 STIFF = 10  # times the median diagonal entry: a coupling that stalls scaled steps and traps walks
 SCALED_RANGE = 30  # a coupling over this many times the shift slows scaled steps
@@ -39,9 +40,16 @@ def is_stiff(operator: Operator) -> bool:
     return not is_even(operator) and operator.heaviest_coupling > heavy
 
 
+def suits_one_run(operator: Operator, allowed: float) -> bool:
+    """Whether one run of plain steps, and the smooth model, serve the whole bulk."""
+    is_nearly_even = operator.upper_edge <= NEARLY_EVEN * operator.diagonal_quantile(0.5)
+    return is_even(operator) or (is_nearly_even and _is_large(operator, allowed))
+
+
 def prefers_plain(operator: Operator, allowed: float) -> bool:
-    has_no_hubs = operator.longest_row <= HUB_EDGES
-    return is_even(operator) or (has_no_hubs and _is_large(operator, allowed))
+    if suits_one_run(operator, allowed):
+        return True
+    return operator.longest_row <= HUB_EDGES and _is_large(operator, allowed)
 
 
 def _is_large(operator: Operator, allowed: float) -> bool:
@@ -67,6 +75,23 @@ def loop_share(operator: Operator, effort: float) -> float:
     """Where there are hubs, forests soon reach what their smooth functions can resolve."""
     share = share_by_size(operator, LOOP_SHARES) * (operator.excess is None)
     return share if is_even(operator) else share / max(precision(effort), 1) ** 2
+
+
+def whole_run(operator: Operator, budget: float, effort: float) -> PlainRun:
+    """The only run. If forests follow, they see to the low end, and it needs few probes."""
+    finer, for_forests = precision(effort), loop_share(operator, effort) * budget
+    least, most = costs.SMOOTH_STEPS * min(finer, 1), costs.MAX_STEPS * finer
+    if affords_forests(operator, for_forests):
+        return plain_run(operator, PLAIN_SHARE * budget - for_forests, least, most)
+    return plain_run(operator, PLAIN_SHARE * budget, least, most, costs.SMOOTH_STEPS)
+
+
+def level_run(operator: Operator, budget: float, effort: float) -> PlainRun:
+    """One of several. Unless it is even, the next level resolves more than further steps would."""
+    finer = precision(effort)
+    share, most = (PLAIN_SHARE, finer) if is_even(operator) else (STIFF_SHARE, min(finer, 1))
+    least = costs.LEVEL_STEPS * min(finer, 1) ** 0.5
+    return plain_run(operator, share * budget, least, most * costs.MAX_STEPS, costs.LEVEL_STEPS)
 
 
 def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun, PlainRun]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from kforest._support.typing import FloatArray
 from kforest.elimination.condensation import Level
-from kforest.estimate import costs
+from kforest.estimate import choices, costs
 from kforest.estimate.gauss import GaussRule
 from kforest.graph import Operator
 from kforest.graph.operator import LEAST_DIAGONAL
@@ -72,6 +72,10 @@ class Job:
     @property
     def operator(self) -> Operator:
         return self.level.operator
+
+    @property
+    def suits_one_run(self) -> bool:
+        return self.level.is_original and choices.suits_one_run(self.operator, self.budget)
 
     @property
     def n_positive(self) -> int:

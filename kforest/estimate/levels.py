@@ -36,7 +36,7 @@ def by_any_means(job: Job, found: Findings) -> None:
             # Nothing else reaches even the bulk of a stiff graph, so low effort saves none of this.
             to_condense = job.budget / min(job.effort, 1)
         if (coarser := _condensed(replace(here, budget=to_condense), found.bottom)) is None:
-            if not choices.is_even(here.operator):
+            if not (here.suits_one_run or choices.is_even(here.operator)):
                 count_in_range(replace(here, high=found.bottom, budget=left), found)
             found.needs_model = True
             break
@@ -50,7 +50,7 @@ def _modelled(job: Job, found: Findings, *, is_condensed: bool) -> Counts:
     # Walks on a stiff graph cost much and reach no low q.
     is_trapped = is_condensed and choices.is_stiff(operator)
     share = choices.LOOP_SHARES[0] if is_trapped else choices.loop_share(operator, job.effort)
-    is_alone = rule is not None and choices.is_even(operator) and not found.for_model
+    is_alone = rule is not None and job.suits_one_run and not found.for_model
     if (is_trapped or is_alone) and job.q_min is None:
         share *= choices.affords_forests(operator, share * job.budget)
     job = replace(job, budget=share * job.budget)

@@ -17,19 +17,8 @@ def by_plain_steps(job: Job, found: Findings) -> bool:
     """Serve a level whose degrees are even, or that is too large for scaled steps."""
     if not choices.prefers_plain(job.operator, job.budget):
         return False
-    operator, most = job.operator, costs.MAX_STEPS * costs.precision(job.effort)
-    if not choices.is_even(operator):  # the next level resolves more than further steps would
-        most = min(most, costs.MAX_STEPS)
-    share = choices.PLAIN_SHARE if choices.is_even(operator) else choices.STIFF_SHARE
-    least, good = costs.LEVEL_STEPS * min(costs.precision(job.effort), 1) ** 0.5, costs.LEVEL_STEPS
-    if _is_alone(job):
-        least, good = costs.SMOOTH_STEPS * min(costs.precision(job.effort), 1), costs.GOOD_STEPS
-        for_forests = choices.loop_share(operator, job.effort)
-        if choices.affords_forests(operator, for_forests * job.budget):
-            share -= for_forests
-        else:
-            good = costs.SMOOTH_STEPS
-    count_everywhere(job, found, costs.plain_run(operator, share * job.budget, least, most, good))
+    run = choices.whole_run if job.suits_one_run else choices.level_run
+    count_everywhere(job, found, run(job.operator, job.budget, job.effort))
     return True
 
 
@@ -49,11 +38,6 @@ def by_long_steps(job: Job, found: Findings) -> bool:
     found.add(count_by_brackets(job, long, short), job.level)
     found.ends = long.extremes(found.n, is_relative=False)
     return True
-
-
-def _is_alone(job: Job) -> bool:
-    """Whether one run resolves the whole bulk."""
-    return job.level.is_original and choices.is_even(job.operator)
 
 
 def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
@@ -78,7 +62,7 @@ def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
         found.ends = rule.extremes(found.n, is_relative=not job.operator.edges)
         # A model counts the low end of an even graph with less noise than a few probes do.
         is_noisy = bool(found.bottom) and rule.n_probes < MANY_LANES
-        found.needs_model |= is_noisy and _is_alone(job)
+        found.needs_model |= is_noisy and job.suits_one_run
         if found.ends[0] > (1 - CONVERGED) * rule.nodes[0] and found.needs_model:
             found.bottom = 0  # λ₂ is found, which is all that condensing would add
         found.rule = rule

@@ -17,6 +17,7 @@ from kforest.estimate.inertia import RESOLUTION, by_elimination
 from kforest.estimate.job import LEAST_EIGENVALUE, Findings, Job
 from kforest.estimate.levels import by_any_means, by_forests
 from kforest.graph import Operator
+from kforest.graph.operator import FEW_TWINS
 from kforest.quantities.moments import sample_moments
 from kforest.reconstruction.counting import Counts, combine, linear_band, sources, whole
 from kforest.reconstruction.pointwise import counts_from_moments
@@ -141,7 +142,9 @@ def _by_components(
 def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     part = job.operator.of_components(chosen)
     job = replace(job, budget=costs.budget(part, job.effort))
-    operator = part.without_twins() if costs.worth_finding_twins(part, job.budget) else part
+    operator = part
+    if costs.worth_finding_twins(part, job.budget):
+        operator = part.without_twins(FEW_TWINS / min(job.effort, 1))
     known = np.append(np.zeros(part.n_zero), operator.deflated)
     known_by = "twins" if len(operator.deflated) else ""
     if not operator.n_edges:

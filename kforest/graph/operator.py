@@ -136,11 +136,11 @@ class Operator:
         vars(other).update(_labelling=self._labelling)
         return other
 
-    def without_twins(self) -> Operator:
+    def without_twins(self, least: float = FEW_TWINS) -> Operator:
         """The quotient by the classes of twins, which have the same weights to every other node.
 
         The difference of two twins' indicators is an eigenvector, and is deflated. The quotient is
-        a copy with weights, so a few twins among many nodes are left where they are.
+        a copy with weights, so twins that are under the `least` share of the nodes stay.
         """
         assert self.fingerprints is not None
         followers, leaders, couplings = find_twins(self.compiled, self.fingerprints)
@@ -151,7 +151,7 @@ class Operator:
         if self.excess is not None:
             is_alike &= own[followers] == own[leaders]
         followers, leaders, couplings = followers[is_alike], leaders[is_alike], couplings[is_alike]
-        if len(followers) < FEW_TWINS * self.size:
+        if len(followers) < least * self.size:
             return self
         is_active = self.diagonal > 0
         is_kept = is_active.copy()
