@@ -175,3 +175,16 @@ def test_one_seed_gives_one_result_for_any_n_jobs(estimator):
     operator = kf.as_operator(nx.adjacency_matrix(nx.random_regular_graph(6, 5000, seed=0)))
     one, two = (estimator(operator, 5.5, n_samples=200, rng=3, n_jobs=n) for n in (1, 2))
     np.testing.assert_equal(vars(one), vars(two))
+
+
+@pytest.mark.parametrize("case", ["own q", "patch", "mass"])
+def test_the_trace_allows_for_unseen_loops_among_slow_nodes(case):
+    n, laplacian = 200, nx.laplacian_matrix(nx.random_regular_graph(12, 200, seed=0)).toarray()
+    own = {"own q": 1e4 * (np.arange(n) >= 20), "patch": 1e6 * (np.arange(n) >= 6), "mass": 12}
+    matrix, mass = laplacian + own[case] * np.eye(n), np.ones(n)
+    mass[0] = 1e6 if case == "mass" else 1
+    operator, truth = kf.as_operator(matrix, mass), np.linalg.inv(matrix).diagonal() @ mass
+    runs = [kf.resolvent_trace(operator, 0, n_samples=3, rng=seed) for seed in range(20)]
+    values, stderrs = np.array([(run.value, run.stderr) for run in runs]).T
+    assert within_error(values, stderrs, truth)
+    assert not within_error(values, stderrs / 1000, truth)

@@ -132,11 +132,11 @@ def resolvent_diagonal(
 
 
 def _trace(operator: Operator, q: float) -> Problem:
-    read, matrix = partial(_read_trace, EdgeLoops(operator, q)), Grounded.shifted(operator, q)
-    tally, probing = (
-        partial(tally_durations, own=operator.mean_own_q),
-        partial(for_trace, operator, q),
-    )
+    # Durations are in units of 1 / (q + own), which no step outlasts, as `_variances` needs.
+    if own := operator.mean_own_q:
+        own = operator.diagonal.min(where=np.diff(operator.couplings.offsets) > 0, initial=own)
+    read, matrix = partial(_read_trace, EdgeLoops(operator, q), own), Grounded.shifted(operator, q)
+    tally, probing = partial(tally_durations, own=own), partial(for_trace, operator, q)
     return Problem(operator, q, tally, read, matrix, lambda f: _inverted(f).sum(), probing=probing)
 
 
@@ -152,9 +152,9 @@ def _inverted(factor: Factorised) -> FloatArray:
     return factor.diagonal() * factor.operator.masses
 
 
-def _read_trace(loops: EdgeLoops, halves: Halves) -> tuple[float, float]:
+def _read_trace(loops: EdgeLoops, own: float, halves: Halves) -> tuple[float, float]:
     q, sizes = loops.q, np.array([half.size for half in halves])
-    unit = q + loops.operator.mean_own_q  # of the durations
+    unit = q + own  # of the durations
     known = loops.known(n := int(sizes.sum()))
     sums = np.array([half.sums[known.row] for half in halves])
     duration, _, roots, _ = sums.T
