@@ -188,3 +188,15 @@ def test_the_trace_allows_for_unseen_loops_among_slow_nodes(case):
     values, stderrs = np.array([(run.value, run.stderr) for run in runs]).T
     assert within_error(values, stderrs, truth)
     assert not within_error(values, stderrs / 1000, truth)
+
+
+@pytest.mark.parametrize("decades", [3, 7, 50])
+def test_scaling_rows_and_columns_loses_no_digits(decades):
+    covariance, scale = (
+        np.cov(np.random.default_rng(0).normal(size=(30, 60))),
+        np.logspace(-decades, decades, 30),
+    )
+    operator = kf.as_operator(covariance * np.outer(scale, scale))
+    assert kf.logdet(operator, 0).value == pytest.approx(EXACT[kf.logdet](covariance), 1e-10)
+    found = kf.resolvent_diagonal(operator, 0).value * scale**2
+    np.testing.assert_allclose(found, EXACT[kf.resolvent_diagonal](covariance), 1e-10)

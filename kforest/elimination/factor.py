@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from kforest._kernels.factor import Factor, factor_entries
+from kforest._kernels.fronts import Fronts
 from kforest._support.memory import has_memory
 from kforest._support.typing import BoolArray, FloatArray, IntArray
 from kforest._support.waiting import interruptibly
@@ -33,13 +35,14 @@ class Grounded(NamedTuple):
 
     operator: Operator
     ground: Callable[[], FloatArray]  # worked out only if the matrix is factorised
+    q: float = 0.0  # times the masses, it is part of the ground
 
     @classmethod
     def shifted(cls, operator: Operator, q: float) -> Grounded:
         """M^(1/2) (q + A) M^(1/2)."""
         if operator.excess is None:
             return cls(operator, lambda: q * operator.masses)
-        return cls(operator, lambda: q * operator.masses + np.asarray(operator.row_sums))
+        return cls(operator, lambda: q * operator.masses + np.asarray(operator.row_sums), q)
 
     @classmethod
     def at_roots(cls, operator: Operator, roots: IntArray) -> Grounded:
@@ -74,15 +77,39 @@ class Grounded(NamedTuple):
             return None
         with np.errstate(over="ignore"):
             ground = self.ground()
+            if (
+                operator.excess is not None
+                and np.min(operator.excess + self.q * operator.masses) < 0
+            ):
+                return self._scaled(fronts, ground)
             factor = Factor(fronts, ground)
         pivots = np.asarray(factor.pivots)
         if operator.excess is not None and (operator.is_signed or ground.min() < 0):
             sizes = (operator.degrees + abs(ground))[np.asarray(factor.order)] / factor.unit
-            if np.any(pivots <= CANCELLED * len(pivots) * sizes):
-                raise NotDefinite("elimination meets a pivot that is negative, or 0 to rounding")
+            _check_pivots(pivots, sizes)
         if not (pivots.min() > 1 / PIVOT_RANGE and pivots.max() < PIVOT_RANGE):
             return None
         return Factorised(operator, ground, factor)
+
+    def _scaled(self, fronts: Fronts, ground: FloatArray) -> Factorised:
+        """Without dominance, a row's sum may dwarf its diagonal entry, unless all those are 1."""
+        operator, w = self.operator, self.operator.adjacency
+        diagonal = operator.degrees + self.q * operator.masses
+        scale, ones = np.where(operator.degrees > 0, diagonal, 1) ** -0.5, np.ones(len(diagonal))
+        w.data = w.data * np.repeat(scale, np.diff(w.indptr)) * scale[w.indices]
+        if abs(w.data).max() >= 1:
+            raise NotDefinite("an entry outweighs the diagonal")
+        couplings = operator.couplings._replace(weights=w.data)
+        scaled = replace(operator, couplings=couplings, degrees=ones, diagonal=ones)
+        factor = Factor(Fronts(scaled.compiled, *fronts.arguments[1:]), 1 - w @ ones)
+        sizes = np.maximum(operator.degrees / diagonal, 1) + abs(w) @ ones  # of what was rounded
+        _check_pivots(np.asarray(factor.pivots), sizes[np.asarray(factor.order)])
+        return Factorised(operator, ground, factor, scale)
+
+
+def _check_pivots(pivots: FloatArray, sizes: FloatArray) -> None:
+    if np.any(pivots <= CANCELLED * len(pivots) * sizes):
+        raise NotDefinite("elimination meets a pivot that is negative, or 0 to rounding")
 
 
 class Factorised(NamedTuple):
@@ -91,23 +118,24 @@ class Factorised(NamedTuple):
     operator: Operator
     ground: FloatArray
     factor: Factor | None  # if there are edges
+    scale: FloatArray | float = 1.0  # by which the rows and columns were multiplied for the factor
 
     def logdet(self) -> float:
-        total = np.log(self.ground[self._is_lone]).sum()
+        total = np.log(self.ground[self._is_lone]).sum() - 2 * np.log(self.scale).sum()
         if self.factor:
             pivots = np.asarray(self.factor.pivots)
             total += np.log(pivots).sum() + len(pivots) * math.log(self.factor.unit)
         return float(total)
 
     def solve(self, b: FloatArray) -> FloatArray:
-        return self._with_lone(self.factor and self.factor.solve(b), b)
+        return self._with_lone(self.factor and self.scale * self.factor.solve(self.scale * b), b)
 
     def diagonal(self) -> FloatArray:
         """Of the inverse."""
-        return self._with_lone(self.factor and self.factor.resistances()[0], 1)
+        return self._with_lone(self.factor and self.scale**2 * self.factor.resistances()[0], 1)
 
     def resistances(self) -> FloatArray:
-        """In the order of `Graph.edges`."""
+        """Of a Laplacian, in the order of `Graph.edges`."""
         if self.factor is None:
             return np.zeros(0)
         _, values, (tails, heads) = self.factor.resistances()
