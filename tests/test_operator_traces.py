@@ -200,3 +200,10 @@ def test_scaling_rows_and_columns_loses_no_digits(decades):
     assert kf.logdet(operator, 0).value == pytest.approx(EXACT[kf.logdet](covariance), 1e-10)
     found = kf.resolvent_diagonal(operator, 0).value * scale**2
     np.testing.assert_allclose(found, EXACT[kf.resolvent_diagonal](covariance), 1e-10)
+
+
+def test_singular_gram_matrices_are_refused():
+    factors = np.random.default_rng(0).integers(-9, 10, (300, 3, 2))
+    for matrix in [[20, 16, -12], [16, 13, -6], [-12, -6, 72]], *(x @ x.T for x in factors):
+        with pytest.raises(ValueError, match="positive definite"):
+            kf.logdet(kf.as_operator(matrix), 0)

@@ -104,6 +104,11 @@ class Grounded(NamedTuple):
         factor = Factor(Fronts(scaled.compiled, *fronts.arguments[1:]), 1 - w @ ones)
         sizes = np.maximum(operator.degrees / diagonal, 1) + abs(w) @ ones  # of what was rounded
         _check_pivots(np.asarray(factor.pivots), sizes[np.asarray(factor.order)])
+        # Small pivots magnify rounding, which can hide a later 0. Inverse iteration shows it.
+        once = factor.solve(np.random.default_rng(0).standard_normal(len(ones)))
+        twice = factor.solve(once)
+        if not once @ twice > CANCELLED * math.sqrt(len(ones)) * (sizes @ twice**2):
+            raise NotDefinite("its least eigenvalue is 0 to rounding")
         return Factorised(operator, ground, factor, scale)
 
 
