@@ -241,3 +241,11 @@ def test_a_graph_that_fills_in_is_sampled_in_linear_memory(function):
     assert result.n_samples > 0
     assert peak < 300 * graph.n_edges
     assert function(graph, rtol=1e-4, max_steps=1e5, rng=0).converged is False
+
+
+@pytest.mark.parametrize("n_components", [1, 3])
+def test_no_node_has_edges_whose_errors_are_too_small(n_components):
+    cliques = sp.block_diag([1 - np.eye(40)] * n_components, format="csr")
+    result = kf.edge_resistances(cliques, n_samples=30, rng=1)
+    assert within_error(result.value, result.stderr, 2 / 40)
+    assert not within_error(result.value, result.stderr, 1.5 / 40)

@@ -18,6 +18,7 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
 from .graph cimport CompiledGraph, weight_at
 from .interrupt cimport poll_between
 from .intrinsics cimport floor_log2
+from .splitmix cimport splitmix, uniform
 from .stacks cimport Stacks, next_start, walk
 
 cdef enum:
@@ -44,10 +45,15 @@ def tally_edges(core, const uint64_t[::1] keys, double q, int64_t max_popped):
     result = np.zeros((2, graph.neighbours.shape[0] // 2))
     cdef double[:, ::1] sums = result
     cdef int32_t[::1] meetings = np.empty(sums.shape[1] * graph.weighted, np.int32)
+    labels = core.operator.components if core.nodes is None else np.zeros(graph.n_nodes, np.int32)
+    cdef const int32_t[::1] components = labels
+    cdef double[::1] volumes = np.bincount(labels, graph.degrees)
     cdef int64_t sample
     with nogil:
         for sample in range(keys.shape[0]):
             tree.draw(keys[sample], q)
+            tree.move_roots(keys[sample], components, volumes)
+            tree.lay_out()
             if graph.weighted:
                 tree.weigh_cuts(meetings)
             tree.read_edges(meetings, sums)
@@ -76,6 +82,7 @@ def tally_centred(
     with nogil:
         for sample in range(keys.shape[0]):
             tree.draw(keys[sample], q)
+            tree.lay_out()
             tree.weigh_cuts(meetings)
             tree.read_grounded(meetings, work[0])
             total, largest = 0, tree.centre(shares, work[0], work[1], work[2])
@@ -118,7 +125,7 @@ cdef class Tree:
         self.unit, self.first_edge = np.max(graph.degrees), np.zeros(n + 1, np.int64)
         self.spans, self.above = np.empty(n, SPAN), np.empty(n, np.int32)
         self.least = np.empty((floor_log2(n_runs) + 1, n_runs), np.int32)
-        self.parent, self.path = self.stacks.parent, np.empty(n, np.int32)
+        self.parent, self.path = np.empty((2, n), np.int32)
         self.work = np.empty((2, n), np.int32)
         self.terms, self.depths = np.empty((2, n))
         with nogil:
@@ -136,19 +143,43 @@ cdef class Tree:
         return poll_between(self.graph.offsets[x], self.graph.offsets[x + 1])
 
     cdef int draw(self, uint64_t key, double q) except -1 nogil:
-        """Sample the trees, and lay them out."""
-        cdef int32_t i, x, y, n = self.graph.n_nodes, n_listed = 0, n_placed = 0
-        cdef int32_t* waiting = &self.work[0, 0]  # children unlisted; later the next free place
-        cdef int32_t* upwards = &self.work[1, 0]
+        cdef int32_t x
         self.stacks.read_tops(key, q)
         while (x := next_start(self.stacks)) >= 0:
             walk(self.stacks, x)
         poll_between(self.total_popped, self.total_popped + self.stacks.n_popped)
         self.total_popped += self.stacks.n_popped
-        if self.stacks.graph.n_nodes < n:
+        if self.stacks.graph.n_nodes < self.graph.n_nodes:
             with gil:
                 self.parent = self.core.lift(self.stacks.arrays[0], key)
+        else:
+            for x in range(self.graph.n_nodes):
+                self.parent[x] = self.stacks.parent[x]
+        return 0
 
+    cdef void move_roots(
+        self, uint64_t key, const int32_t[::1] components, const double[::1] volumes
+    ) noexcept nogil:
+        """Draw each component's root afresh: at a fixed one, rare trees carry much of the mean.
+
+        The chances go by degree, so that heavy edges stay out of the sums that give light cuts.
+        """
+        cdef int32_t c, x, y, below
+        cdef double* left = &self.terms[0]
+        for c in range(volumes.shape[0]):  # the stacks read the key's stream from its other end
+            left[c] = volumes[c] * uniform(splitmix(key, ~(<uint64_t> c)))
+        for x in range(self.graph.n_nodes):
+            c = components[x]
+            if left[c] >= 0:
+                left[c] -= self.graph.degrees[x]
+                below, y = -1, x if left[c] < 0 else -1
+                while y >= 0:
+                    self.parent[y], below, y = below, y, self.parent[y]
+
+    cdef int lay_out(self) except -1 nogil:
+        cdef int32_t i, x, y, n = self.graph.n_nodes, n_listed = 0, n_placed = 0
+        cdef int32_t* waiting = &self.work[0, 0]  # children unlisted; later the next free place
+        cdef int32_t* upwards = &self.work[1, 0]
         for x in range(n):
             waiting[x], self.spans[x].size = 0, 1
         for x in range(n):
