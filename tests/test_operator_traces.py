@@ -207,3 +207,9 @@ def test_singular_gram_matrices_are_refused():
     for matrix in [[20, 16, -12], [16, 13, -6], [-12, -6, 72]], *(x @ x.T for x in factors):
         with pytest.raises(ValueError, match="positive definite"):
             kf.logdet(kf.as_operator(matrix), 0)
+
+
+def test_probes_that_all_end_at_once_are_accepted():
+    result = kf.logdet(kf.as_operator([[1, 1.5], [1.5, 4]]), 0, n_samples=24, rng=0)
+    assert result.sampled == "probes"
+    assert within_error(result.value, result.stderr, np.log(1.75))

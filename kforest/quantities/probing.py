@@ -145,6 +145,8 @@ class _Quadrature(Probing):
             alphas, betas, lengths = tridiagonalise(self.matrix, key, self.block, n_steps)
             if not np.isfinite([alphas, betas]).all():
                 raise NotDefinite("an entry far outweighs the diagonal")
+            # Lanes that have all ended may still take more steps than that to pool.
+            alphas, betas = (np.pad(x, [(0, n_steps - len(x)), (0, 0)]) for x in (alphas, betas))
             alpha, beta = pool(alphas, betas, lengths / lengths.sum())
             size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
             nodes, vectors = gauss_nodes(alpha[:size], beta)
