@@ -213,3 +213,17 @@ def test_probes_that_all_end_at_once_are_accepted():
     result = kf.logdet(kf.as_operator([[1, 1.5], [1.5, 4]]), 0, n_samples=24, rng=0)
     assert result.sampled == "probes"
     assert within_error(result.value, result.stderr, np.log(1.75))
+
+
+@pytest.mark.parametrize("estimator", EXACT)
+@pytest.mark.parametrize("n_samples", [1, 2, 4])
+@pytest.mark.parametrize(
+    "matrix", [np.array([[1, 2], [2, 5]]), LINKS + (1 - least(LINKS)) * np.eye(N)]
+)
+def test_a_few_probes_give_errors_that_cover(estimator, n_samples, matrix):
+    """Their tails are Student's, so the errors get twice the room of a normal law."""
+    operator, truth = kf.as_operator(matrix), EXACT[estimator](matrix)
+    runs = [estimator(operator, 0, n_samples=n_samples, rng=seed) for seed in range(10)]
+    values, stderrs = np.array([(run.value, run.stderr) for run in runs]).swapaxes(0, 1)
+    assert within_error(values, 2 * stderrs, truth)
+    assert not within_error(values, stderrs / 100, truth)

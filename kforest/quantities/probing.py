@@ -52,7 +52,7 @@ class Sums(NamedTuple):
     size: int
     readings: Value
     squares: Value
-    spreads: Value  # each probe's own guess at the variance, which errs high
+    spreads: Value  # guesses at a reading's variance, which err high and are never 0 by chance
     biases: Value
 
     def __add__(self, other: Sums) -> Sums:  # type: ignore[override]
@@ -91,7 +91,7 @@ class Probing:
             self.sums.size,
             *(x / self.sums.size for x in self.sums[1:]),
         )
-        # The guess counts as one more observation, so one probe is enough to give an error.
+        # The guess counts as one more observation, since a few probes may agree by chance.
         noise = np.sqrt((np.maximum(squares - mean**2, 0) + spread / n) / n)
         return n, self.offset + self.scale * mean, self.scale * noise, self.scale * bias
 
@@ -160,7 +160,14 @@ class _Quadrature(Probing):
         self.cost = n_steps * self.step
         # Below this the residual's polynomial is over 1/2, so an eigenvalue would have shown.
         floor = 0.5 / np.sum(1 / nodes)
-        self.sample = partial(_lanczos_probes, n_steps=n_steps, f=self.f, error=error, floor=floor)
+        least = _scatter(self.f(nodes), vectors[0] ** 2)  # one probe may miss what a block shows
+        self.sample = partial(
+            _lanczos_probes, n_steps=n_steps, f=self.f, error=error, floor=floor, least=least
+        )
+
+
+def _scatter(values: FloatArray, weights: FloatArray) -> float:
+    return float(weights @ (values - weights @ values) ** 2)
 
 
 def _checked_error(nodes: FloatArray, rounding: float) -> float:
@@ -174,7 +181,14 @@ def _checked_error(nodes: FloatArray, rounding: float) -> float:
 
 
 def _lanczos_probes(
-    matrix: SingleGraph, key: int, width: int, n_steps: int, f: np.ufunc, error: float, floor: float
+    matrix: SingleGraph,
+    key: int,
+    width: int,
+    n_steps: int,
+    f: np.ufunc,
+    error: float,
+    floor: float,
+    least: float,
 ) -> Sums:
     alphas, betas, _ = tridiagonalise(matrix, key, MANY_LANES, n_steps)
     rows = []
@@ -184,7 +198,7 @@ def _lanczos_probes(
             raise Unresolved(SINGULAR_IN_SINGLE)
         mean = weights @ f(nodes)
         bias = abs(shares @ f(more) - mean) + abs(weights @ f(nodes - error) - mean)
-        n, scatter = matrix.n_nodes, weights @ (f(nodes) - mean) ** 2
+        n, scatter = matrix.n_nodes, max(_scatter(f(nodes), weights), least)
         rows.append([n * mean, (n * mean) ** 2, 2 * n * scatter, n * bias])
     return Sums(width, *np.sum(rows, axis=0).tolist())
 
@@ -215,10 +229,13 @@ def _solved_probes(matrix: _Scaled, key: int, width: int, weights: FloatArray | 
     solved, errors = _conjugate_gradients(matrix.entries, signs)
     readings = signs * solved - 1
     squares = np.einsum("xj,xj->x", readings, readings)
+    # A reading is a sum over the node's neighbours, whose terms may cancel by chance.
+    sizes = np.maximum(np.einsum("xj,xj->x", solved, solved), width)
+    spreads = np.maximum(squares, matrix.entries.power(2) @ sizes - sizes)
     if weights is None:
-        return Sums(width, readings.sum(axis=1), squares, squares, errors.sum())
+        return Sums(width, readings.sum(axis=1), squares, spreads, errors.sum())
     totals, norm = np.einsum("x,xj->j", weights, readings), math.sqrt(np.sum(weights**2))
-    spread = 2 * np.sum(weights**2 * squares)
+    spread = 2 * np.sum(weights**2 * spreads)
     return Sums(width, totals.sum(), np.sum(totals**2), spread, norm * errors.sum())
 
 
