@@ -13,7 +13,7 @@ from kforest.estimate import costs
 from kforest.estimate.gauss import GaussRule
 from kforest.estimate.job import Job
 from kforest.graph import Operator
-from kforest.quantities.quadrature import gauss_nodes, rounding
+from kforest.quantities.quadrature import gauss_nodes, jacobi_size, rounding
 from kforest.sampling.driver import Keys, draw_key, start_sampling
 
 
@@ -31,7 +31,7 @@ def gauss_rule(
     )
     lengths, alphas, betas = columns[0], *np.split(columns[1:], 2)
     alpha, beta = pool(alphas, betas, lengths / lengths.sum())
-    size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
+    size = jacobi_size(beta)
     nodes, vectors = gauss_nodes(alpha[:size], beta)
     residuals = beta[size - 1] * abs(vectors[-1])
     return GaussRule(

@@ -25,7 +25,7 @@ from kforest._support.typing import FloatArray
 from kforest.elimination import prices
 from kforest.elimination.factor import NotDefinite
 from kforest.graph import Operator
-from kforest.quantities.quadrature import gauss_and_radau, gauss_nodes, rounding
+from kforest.quantities.quadrature import gauss_and_radau, gauss_nodes, jacobi_size, rounding
 from kforest.quantities.result import Value
 from kforest.sampling.driver import Keys, draw_key, start_sampling
 from kforest.sampling.parallel import FOREST_BYTES, Workers
@@ -148,7 +148,7 @@ class _Quadrature(Probing):
             # Lanes that have all ended may still take more steps than that to pool.
             alphas, betas = (np.pad(x, [(0, n_steps - len(x)), (0, 0)]) for x in (alphas, betas))
             alpha, beta = pool(alphas, betas, lengths / lengths.sum())
-            size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
+            size = jacobi_size(beta)
             nodes, vectors = gauss_nodes(alpha[:size], beta)
             error = _checked_error(nodes, self.rounding)
             residual = beta[size - 1] * np.sum(vectors[-1] * vectors[0] / nodes)

@@ -14,6 +14,11 @@ def rounding(operator: Operator) -> float:
     return ROUNDING + ROW_ROUNDING * min(operator.longest_row, LONG_ROW)
 
 
+def jacobi_size(beta: FloatArray) -> int:
+    """The number of steps up to the first β of 0, which ends them."""
+    return int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
+
+
 def gauss_nodes(alpha: FloatArray, beta: FloatArray) -> tuple[FloatArray, FloatArray]:
     """The eigenvalues and vectors of the Jacobi matrix with this diagonal."""
     from scipy.linalg import eigh_tridiagonal
@@ -29,7 +34,7 @@ def gauss_and_radau(
 
     If no eigenvalue is below `floor`, the mean of log λ, and of 1 / λ, lies between the two.
     """
-    size = int(np.argmax(np.append(beta[:-1], 0) == 0)) + 1
+    size = jacobi_size(beta)
     nodes, vectors = gauss_nodes(alpha[:size], beta)
     last = floor + beta[size - 1] ** 2 * np.sum(vectors[-1] ** 2 / (nodes - floor))
     more, others = gauss_nodes(np.append(alpha[:size], last), beta)
