@@ -177,11 +177,11 @@ class _Search:
             most = run.n_samples or run.max_steps / (self.n_nodes + popped)
             if n + 1 > min(n_wanted, most):
                 value, stderr = self.problem.read(halves)
-                excess = self.over_tolerance(value, stderr)
-                if run.n_samples or excess <= 1:
-                    return Estimate(value, stderr, n, excess <= 1)
-                growth = np.clip(min(excess, MAX_GROWTH) ** 2, MIN_GROWTH, MAX_GROWTH)
-                n_wanted, needed = math.ceil(growth * n), n * excess * excess
+                overshoot = self.over_tolerance(value, stderr)
+                if run.n_samples or overshoot <= 1:
+                    return Estimate(value, stderr, n, overshoot <= 1)
+                growth = np.clip(min(overshoot, MAX_GROWTH) ** 2, MIN_GROWTH, MAX_GROWTH)
+                n_wanted, needed = math.ceil(growth * n), n * overshoot * overshoot
             if result := self.eliminated((needed - n) * self.cost(popped)):
                 return result
             if (n_wanted := int(min(n_wanted, most))) <= n:
@@ -209,15 +209,15 @@ class _Search:
             while True:
                 n, value, noise, bias = probing.extend(n_wanted, rng, run)
                 stderr = np.hypot(noise, bias)
-                excess, fixed = (self.over_tolerance(value, x) for x in (stderr, bias))
-                if run.n_samples or excess <= 1:
-                    return Estimate(value, stderr, n, excess <= 1, "probes")
-                needed = n * (excess**2 - fixed**2) / (1 - fixed**2) if fixed < 1 else math.inf
+                overshoot, fixed = (self.over_tolerance(value, x) for x in (stderr, bias))
+                if run.n_samples or overshoot <= 1:
+                    return Estimate(value, stderr, n, overshoot <= 1, "probes")
+                needed = n * (overshoot**2 - fixed**2) / (1 - fixed**2) if fixed < 1 else math.inf
                 if result := self.eliminated((needed - n) * probing.cost):
                     return result
                 n_blocks = math.ceil(min(needed, MAX_GROWTH * n) / probing.block)
                 n_wanted = probing.block * int(min(n_blocks, most / probing.block))
-                if n_wanted <= n or (fixed >= 1 and excess < MIN_GROWTH * fixed):
+                if n_wanted <= n or (fixed >= 1 and overshoot < MIN_GROWTH * fixed):
                     return Estimate(value, stderr, n, False, "probes")
         except Unresolved:
             if result := self.eliminated(0, MOST_OFFER * STEP_BUDGET):
