@@ -82,7 +82,7 @@ def test_moments_are_those_of_the_operator(weights, mass):
         (matrix_of(-PAW, OWN), 1, "positive entry off the diagonal"),
         (matrix_of(PAW, -OWN), 9, "negative row sum"),
         (matrix_of(PAW, 0), 0, "q must be positive"),
-        (matrix_of(PAW, OWN), -0.1, "q must be positive"),
+        (matrix_of(PAW, OWN), -0.1, "q must be positive or 0"),
         (sp.block_diag([matrix_of(PAW, OWN), matrix_of(PAW, 0)]), 0, "a component has no"),
         (matrix_of(PAW, 1e-12 * OWN), 0, "too small"),
     ],

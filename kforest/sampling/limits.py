@@ -9,6 +9,7 @@ import sys
 from bisect import bisect_left
 from dataclasses import replace
 from weakref import WeakKeyDictionary
+from numbers import Real
 
 import numpy as np
 
@@ -65,6 +66,8 @@ def checked_q(
         10¹³ visits to a node.
     """
     check_visits(operator, n_forests, n_values)
+    if operator.excess is not None and isinstance(q, Real) and q < 0:
+        raise ValueError(f"q must be positive or 0, not {q!r}")
     if operator.excess is None or np.ndim(q) or q != 0:
         q = positive("q", q)
     elif not np.bincount(operator.components, operator.excess).all():
