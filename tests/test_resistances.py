@@ -249,3 +249,11 @@ def test_no_node_has_edges_whose_errors_are_too_small(n_components):
     result = kf.edge_resistances(cliques, n_samples=30, rng=1)
     assert within_error(result.value, result.stderr, 2 / 40)
     assert not within_error(result.value, result.stderr, 1.5 / 40)
+
+
+@pytest.mark.parametrize("function", ITEMS)
+def test_components_may_differ_widely_in_scale(function):
+    whole = sp.block_diag([KARATE.adjacency * 1e-170, KARATE.adjacency], format="csr")
+    result, truth = function(whole, n_samples=1000, rng=0), dense(function, KARATE)
+    assert within_error(result.value, result.stderr, np.r_[1e170 * truth, truth])
+    assert np.all(result.stderr < result.value / 10)

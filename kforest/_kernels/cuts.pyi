@@ -7,6 +7,7 @@ from kforest._support.typing import FloatArray
 
 SPAN: np.dtype[np.void]
 
+def middle_degree(degrees: FloatArray) -> float: ...
 def tally_edges(
     core: Any, keys: NDArray[np.uint64], q: float, max_popped: int
 ) -> tuple[int, FloatArray]: ...

@@ -6,8 +6,8 @@ sums over the forests that part x from y, and each comes from trees of c(e) time
 No term exceeds R(x, y), so no rare tree carries much of the mean, whatever the weights.
 
 Each tally draws its trees from a `sampling.core.Core`. It returns the number of items popped, and
-in two rows the sums of its readings and of their squares, with resistances in units of 1 / the
-largest degree.
+in two rows the sums of its readings and of their squares, with resistances in units of
+1 / `middle_degree`.
 """
 
 import numpy as np
@@ -36,6 +36,12 @@ cdef struct Span:       # of a node's subtree, in preorder
 
 
 SPAN = np.dtype("i4, i4, i4, i4")
+
+
+def middle_degree(degrees):
+    """A power of two midway between the extremes, so that the readings' squares stay in range."""
+    _, exponents = np.frexp([np.min(degrees, where=degrees > 0, initial=np.inf), degrees.max()])
+    return 2.0 ** int(exponents.sum() // 2)
 
 
 def tally_edges(core, const uint64_t[::1] keys, double q, int64_t max_popped):
@@ -122,7 +128,8 @@ cdef class Tree:
         cdef CompiledGraph graph = core.graph
         self.core, self.graph, self.stacks = core, graph, Stacks(core.operator.compiled, max_popped)
         cdef int64_t x, entry, n = graph.n_nodes, n_runs = (n >> RUN) + 1
-        self.unit, self.first_edge = np.max(graph.degrees), np.zeros(n + 1, np.int64)
+        self.unit = middle_degree(np.asarray(graph.degrees))
+        self.first_edge = np.zeros(n + 1, np.int64)
         self.spans, self.above = np.empty(n, SPAN), np.empty(n, np.int32)
         self.least = np.empty((floor_log2(n_runs) + 1, n_runs), np.int32)
         self.parent, self.path = np.empty((2, n), np.int32)

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from kforest._kernels.cuts import tally_centred, tally_edges
+from kforest._kernels.cuts import middle_degree, tally_centred, tally_edges
 from kforest._support.typing import FloatArray, Seed
 from kforest.elimination.factor import Factorised, Grounded
 from kforest.graph import Graph, Operator
@@ -206,7 +206,7 @@ def _centred_sum(run: Run, graph: Graph, masses: FloatArray, times: float) -> Es
     """`times` the sum of the centred diagonal, weighed by the masses that give π."""
     if not graph.n_edges:
         return exact(0)
-    shares, unit = masses / masses.sum(), graph.degrees.max()
+    shares, unit = masses / masses.sum(), middle_degree(graph.degrees)
     least = shares @ _lower_bound(graph.operator, shares) * unit
     problem = _problem(
         graph,
@@ -239,7 +239,7 @@ def _lower_bound(operator: Operator, shares: FloatArray) -> FloatArray:
 
 def _read_each(operator: Operator, least: Value, halves: Halves) -> tuple[FloatArray, FloatArray]:
     """A rare tree may differ from all those seen by as much as the value exceeds a lower bound."""
-    (n, (total, squares), _), unit = halves[0] + halves[1], operator.degrees.max()
+    (n, (total, squares), _), unit = halves[0] + halves[1], middle_degree(operator.degrees)
     unseen = total / n - (least * unit if n > FEW_TREES else 0)
     return total / (n * unit), _stderr(n, total, squares, unseen) / unit
 
