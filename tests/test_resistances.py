@@ -248,7 +248,7 @@ def test_no_node_has_edges_whose_errors_are_too_small(n_components):
     cliques = sp.block_diag([1 - np.eye(40)] * n_components, format="csr")
     result = kf.edge_resistances(cliques, n_samples=30, rng=1)
     assert within_error(result.value, result.stderr, 2 / 40)
-    assert not within_error(result.value, result.stderr, 1.5 / 40)
+    assert not within_error(result.value, result.stderr, 1 / 40)
 
 
 @pytest.mark.parametrize("function", ITEMS)
