@@ -92,7 +92,8 @@ class Probing:
             *(x / self.sums.size for x in self.sums[1:]),
         )
         # The guess counts as one more observation, since a few probes may agree by chance.
-        noise = np.sqrt((np.maximum(squares - mean**2, 0) + spread / n) / n)
+        variance = np.maximum(squares - mean**2, 0) + spread / n
+        noise = np.sqrt(variance * (n + 2)) / n  # widened by the variance of t with n + 2 degrees
         return n, self.offset + self.scale * mean, self.scale * noise, self.scale * bias
 
 
