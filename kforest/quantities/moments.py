@@ -88,7 +88,7 @@ def sample_moments(
     order, n_samples = whole("order", order, MAX_ORDER), whole("n_samples", n_samples)
     descending, position = np.unique(-q, return_inverse=True)
     n_values = len(descending)
-    if q.max():
+    if not q.max() <= 0:  # the least is checked below
         positive("q", q.max())
     require_memory(
         order * (FOREST_BYTES * operator.n_nodes + 40 * order * len(q)),

@@ -8,8 +8,8 @@ refuses. What slips between them meets `MAX_STEPS` in the kernel.
 import sys
 from bisect import bisect_left
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 from numbers import Real
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -67,7 +67,7 @@ def checked_q(
     """
     check_visits(operator, n_forests, n_values)
     if operator.excess is not None and isinstance(q, Real) and q < 0:
-        raise ValueError(f"q must be positive or 0, not {q!r}")
+        raise ValueError(f"q must be positive or 0, not {q}")
     if operator.excess is None or np.ndim(q) or q != 0:
         q = positive("q", q)
     elif not np.bincount(operator.components, operator.excess).all():
