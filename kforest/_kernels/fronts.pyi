@@ -20,3 +20,6 @@ class Fronts:
     def __init__(
         self, graph: CompiledGraph, order: NodeArray, parent: NodeArray, count: NodeArray
     ) -> None: ...
+    def __reduce__(
+        self,
+    ) -> tuple[type[Fronts], tuple[CompiledGraph, NodeArray, NodeArray, NodeArray]]: ...

@@ -101,7 +101,7 @@ class Grounded(NamedTuple):
             raise NotDefinite("an entry outweighs the diagonal")
         couplings = operator.couplings._replace(weights=w.data)
         scaled = replace(operator, couplings=couplings, degrees=ones, diagonal=ones)
-        _, (_, *tree) = fronts.__reduce__()  # the pattern is the same
+        tree = fronts.__reduce__()[1][1:]  # the pattern is the same
         factor = Factor(Fronts(scaled.compiled, *tree), 1 - w @ ones)
         sizes = np.maximum(operator.degrees / diagonal, 1) + abs(w) @ ones  # of what was rounded
         _check_pivots(np.asarray(factor.pivots), sizes[np.asarray(factor.order)])
