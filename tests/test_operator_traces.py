@@ -175,3 +175,55 @@ def test_one_seed_gives_one_result_for_any_n_jobs(estimator):
     operator = kf.as_operator(nx.adjacency_matrix(nx.random_regular_graph(6, 5000, seed=0)))
     one, two = (estimator(operator, 5.5, n_samples=200, rng=3, n_jobs=n) for n in (1, 2))
     np.testing.assert_equal(vars(one), vars(two))
+
+
+@pytest.mark.parametrize("case", ["own q", "patch", "mass"])
+def test_the_trace_allows_for_unseen_loops_among_slow_nodes(case):
+    n, laplacian = 200, nx.laplacian_matrix(nx.random_regular_graph(12, 200, seed=0)).toarray()
+    own = {"own q": 1e4 * (np.arange(n) >= 20), "patch": 1e6 * (np.arange(n) >= 6), "mass": 12}
+    matrix, mass = laplacian + own[case] * np.eye(n), np.ones(n)
+    mass[0] = 1e6 if case == "mass" else 1
+    operator, truth = kf.as_operator(matrix, mass), np.linalg.inv(matrix).diagonal() @ mass
+    runs = [kf.resolvent_trace(operator, 0, n_samples=3, rng=seed) for seed in range(20)]
+    values, stderrs = np.array([(run.value, run.stderr) for run in runs]).T
+    assert within_error(values, stderrs, truth)
+    assert not within_error(values, stderrs / 1000, truth)
+
+
+@pytest.mark.parametrize("decades", [3, 7, 50])
+def test_scaling_rows_and_columns_loses_no_digits(decades):
+    covariance, scale = (
+        np.cov(np.random.default_rng(0).normal(size=(30, 60))),
+        np.logspace(-decades, decades, 30),
+    )
+    operator = kf.as_operator(covariance * np.outer(scale, scale))
+    assert kf.logdet(operator, 0).value == pytest.approx(EXACT[kf.logdet](covariance), 1e-10)
+    found = kf.resolvent_diagonal(operator, 0).value * scale**2
+    np.testing.assert_allclose(found, EXACT[kf.resolvent_diagonal](covariance), 1e-10)
+
+
+def test_singular_gram_matrices_are_refused():
+    factors = np.random.default_rng(0).integers(-9, 10, (300, 3, 2))
+    for matrix in [[20, 16, -12], [16, 13, -6], [-12, -6, 72]], *(x @ x.T for x in factors):
+        with pytest.raises(ValueError, match="positive definite"):
+            kf.logdet(kf.as_operator(matrix), 0)
+
+
+def test_probes_that_all_end_at_once_are_accepted():
+    result = kf.logdet(kf.as_operator([[1, 1.5], [1.5, 4]]), 0, n_samples=24, rng=0)
+    assert result.sampled == "probes"
+    assert within_error(result.value, result.stderr, np.log(1.75))
+
+
+@pytest.mark.parametrize("estimator", EXACT)
+@pytest.mark.parametrize("n_samples", [1, 2, 4])
+@pytest.mark.parametrize(
+    "matrix", [np.array([[1, 2], [2, 5]]), LINKS + (1 - least(LINKS)) * np.eye(N)]
+)
+def test_a_few_probes_give_errors_that_cover(estimator, n_samples, matrix):
+    """Their tails are Student's, so the errors get twice the room of a normal law."""
+    operator, truth = kf.as_operator(matrix), EXACT[estimator](matrix)
+    runs = [estimator(operator, 0, n_samples=n_samples, rng=seed) for seed in range(10)]
+    values, stderrs = np.array([(run.value, run.stderr) for run in runs]).swapaxes(0, 1)
+    assert within_error(values, 2 * stderrs, truth)
+    assert not within_error(values, stderrs / 100, truth)

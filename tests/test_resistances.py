@@ -241,3 +241,19 @@ def test_a_graph_that_fills_in_is_sampled_in_linear_memory(function):
     assert result.n_samples > 0
     assert peak < 300 * graph.n_edges
     assert function(graph, rtol=1e-4, max_steps=1e5, rng=0).converged is False
+
+
+@pytest.mark.parametrize("n_components", [1, 3])
+def test_no_node_has_edges_whose_errors_are_too_small(n_components):
+    cliques = sp.block_diag([1 - np.eye(40)] * n_components, format="csr")
+    result = kf.edge_resistances(cliques, n_samples=30, rng=1)
+    assert within_error(result.value, result.stderr, 2 / 40)
+    assert not within_error(result.value, result.stderr, 1 / 40)
+
+
+@pytest.mark.parametrize("function", ITEMS)
+def test_components_may_differ_widely_in_scale(function):
+    whole = sp.block_diag([KARATE.adjacency * 1e-170, KARATE.adjacency], format="csr")
+    result, truth = function(whole, n_samples=1000, rng=0), dense(function, KARATE)
+    assert within_error(result.value, result.stderr, np.r_[1e170 * truth, truth])
+    assert np.all(result.stderr < result.value / 10)

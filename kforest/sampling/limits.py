@@ -8,6 +8,7 @@ refuses. What slips between them meets `MAX_STEPS` in the kernel.
 import sys
 from bisect import bisect_left
 from dataclasses import replace
+from numbers import Real
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -65,6 +66,8 @@ def checked_q(
         10¹³ visits to a node.
     """
     check_visits(operator, n_forests, n_values)
+    if operator.excess is not None and isinstance(q, Real) and q < 0:
+        raise ValueError(f"q must be positive or 0, not {q}")
     if operator.excess is None or np.ndim(q) or q != 0:
         q = positive("q", q)
     elif not np.bincount(operator.components, operator.excess).all():
