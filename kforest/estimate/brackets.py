@@ -146,7 +146,8 @@ def _are_simple(rule: GaussRule, gaps: FloatArray, seen: FloatArray, n: int) -> 
     is_simple = np.bincount(np.searchsorted(gaps, distinct), minlength=len(seen)) == 1
     is_simple &= seen < 1 + (CHANCE + 2) * noise
     count = np.count_nonzero(is_simple)
-    return is_simple & bool(seen[is_simple].sum() < count + CHANCE * noise * np.sqrt(count))
+    is_plausible = seen[is_simple].sum() < count + CHANCE * noise * np.sqrt(count)
+    return np.asarray(is_simple & is_plausible)
 
 
 def _with_steps(counts: Counts, eigenvalues: FloatArray, n: int, tiny: float) -> Counts:

@@ -53,7 +53,7 @@ class Job:
     def for_user(self, t: FloatArray) -> FloatArray:
         """These points on the user's axis. A dominant matrix has no eigenvalue below 0."""
         points = t.clip(0, self.high) * self.operator.unit - self.operator.shift
-        return points if self.operator.edges else points.clip(0)
+        return np.asarray(points if self.operator.edges else points.clip(0))
 
     def simplest(self, t: FloatArray, tolerance: FloatArray | float) -> FloatArray:
         """Move each point by up to `tolerance`, if the user then sees 0 or at most four digits."""
