@@ -66,18 +66,24 @@ OPERATION = 0.028 * NS  # what those come to for one count, for each unit of Σ 
 MAX_OPERATIONS = 3e10  # Ctrl-C cannot stop an ordering: this keeps an expander's to a few seconds
 MIN_COUNTS = 72  # fewer leave wider cells than Lanczos steps do in the same time
 MAX_COUNTS = 2048  # for each unit of effort; eigenvalues are then right to three or four digits
+ORDERING_BYTES = 80  # for each entry, at the peak
 EXACT_TASK = 5e-3  # enough to outweigh a task's overhead, and little enough to share a round
 
 
-def elimination_limits(allowed: float) -> tuple[float, float]:
+def elimination_limits(allowed: float, effort: float = 1) -> tuple[float, float]:
     """The most operations for one count, and the most entries to order."""
     operations = min(allowed / (MIN_COUNTS * OPERATION), MAX_OPERATIONS)
-    return operations, entries_to_order(allowed)
+    return operations, min(entries_to_order(allowed), spare_bytes(effort) / ORDERING_BYTES)
 
 
 def max_bytes(effort: float) -> float:
     """The most memory for one thread's fronts, or for a block of filtered vectors."""
     return FRONT_BYTES * max(effort, 1)
+
+
+def spare_bytes(effort: float) -> float:
+    """The most memory for an ordering or a condensation, which other measurements can replace."""
+    return max_bytes(effort**0.5)
 
 
 def front_bytes(fronts: Fronts) -> int:

@@ -28,7 +28,7 @@ def by_elimination(job: Job, found: Findings) -> bool:
     """Serve a level whose fill is small, and whose fronts fit in memory."""
     if costs.MIN_COUNTS / LANES * costs.PIVOT * job.operator.size > job.budget:
         return False
-    fronts = analyse(job.operator, *costs.elimination_limits(job.budget))
+    fronts = analyse(job.operator, *costs.elimination_limits(job.budget, job.effort))
     if fronts is None or costs.n_exact_counts(fronts, job.budget, job.effort) < costs.MIN_COUNTS:
         return False
     n_bytes = costs.front_bytes(fronts)

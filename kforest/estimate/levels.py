@@ -80,7 +80,7 @@ def _condensed(job: Job, high: float) -> Job | None:
     # Only the very lowest eigenvalues of an even graph gain, which is not worth a lot of memory.
     n_bytes = costs.CONDENSED_BYTES * 2 * operator.n_edges
     is_optional = level.is_original and not choices.is_stiff(operator)
-    if not has_memory(n_bytes) or (is_optional and n_bytes > costs.max_bytes(job.effort**0.5)):
+    if not has_memory(n_bytes) or (is_optional and n_bytes > costs.spare_bytes(job.effort)):
         return None
     threshold = min(costs.SEPARATION * high, level.stiffness / costs.LEAST_DESCENT)
     max_entries = costs.condensed_entries(operator, threshold / level.scale, job.budget)
