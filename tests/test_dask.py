@@ -11,6 +11,7 @@ import joblib
 import networkx as nx
 import numpy as np
 import pytest
+from networks import adjacency, log_normal, with_hubs
 
 import kforest as kf
 from kforest._kernels.graph import CompiledGraph
@@ -175,3 +176,20 @@ def test_a_worker_lost_while_the_graph_is_sent_changes_nothing(client, monkeypat
     assert moments() == moments(n_jobs=1)
     assert (tmp_path / "upset").exists()
     client.wait_for_workers(2, timeout=60)
+
+
+@pytest.mark.parametrize(
+    ("make", "used"),
+    [
+        (lambda: adjacency(nx.grid_graph([24] * 3)), "Lanczos steps"),
+        (lambda: adjacency(with_hubs(2400, 8)), "scaled Lanczos steps"),
+        (lambda: adjacency(nx.grid_2d_graph(150, 150), log_normal(2)), "condensation"),
+        (lambda: kf.as_operator(nx.barabasi_albert_graph(2500, 1, seed=0)), "exact counts"),
+        (lambda: kf.as_operator(with_hubs(2400, 8)), "Lanczos steps"),
+    ],
+    ids=["even", "hubs", "stiff", "tree's adjacency", "hubs' adjacency"],
+)
+def test_each_measurement_of_a_spectrum_gives_the_local_result(client, make, used):
+    there, here = (kf.estimate_spectrum(make(), effort=0.1, rng=0, n_jobs=n) for n in (-1, 1))
+    assert used in there.measurements
+    np.testing.assert_array_equal([there.knots, there.counts], [here.knots, here.counts])
