@@ -5,7 +5,9 @@ Capping a node raises its mass. That moves about one eigenvalue from above the c
 lowers the others a little. By interlacing, no count rises by more than the number of such nodes.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -34,7 +36,7 @@ EVEN_NOISE = 0.01
 
 def add_uncapped(job: Job, found: Findings, rule: GaussRule) -> None:
     found.ends = 0, rule.extremes(found.n)[1]
-    _add(job, found, count_by_brackets(job, rule), rule, chebyshev_moments(rule, found.n))
+    _add(job, found, count_by_brackets(job, rule), rule, partial(chebyshev_moments, rule, found.n))
 
 
 def count_under_cap(job: Job, found: Findings, run: costs.PlainRun, n_uncapped: int) -> None:
@@ -55,20 +57,23 @@ def count_under_cap(job: Job, found: Findings, run: costs.PlainRun, n_uncapped: 
     bias = np.interp(counts.t * (1 + MASS_BIAS * added_mass), counts.t, counts.estimate)
     error = np.hypot(counts.error, abs(bias - counts.estimate) + n_pinned)
     counts = replace(counts, error=error, band=monotone(counts.band - np.c_[[len(hubs), 0]], n))
-    _add(job, found, counts, rule, _moments(rule.times(capped.unit), n, cap, len(hubs), n_pinned))
+    moments = partial(_moments, rule.times(capped.unit), n, cap, len(hubs), n_pinned)
+    _add(job, found, counts, rule, moments)
 
 
-def _add(job: Job, found: Findings, counts: Counts, rule: GaussRule, moments: Measurement) -> None:
+def _add(
+    job: Job, found: Findings, counts: Counts, rule: GaussRule, moments: Callable[[], Measurement]
+) -> None:
     """The model reads a short run by its moments, and a long one by its counts."""
     counts = replace(counts, q_min=np.inf)
     if len(rule.alpha) <= costs.COUNTED_STEPS:
-        found.for_model.append(moments)
+        found.for_model.append(moments())
         found.add(counts, job.level, bounds_only=True)
     elif len(counts.t):
         most = int(costs.PROBED_COUNTS * costs.fineness(job.operator, job.effort))
         found.for_model.append(Measurement.of_probes(counts, found.n, rule.n_probes, most))
-        excess = np.sqrt(2 / (rule.n_probes * counts.estimate.clip(1))) / EVEN_NOISE
-        found.add(replace(counts, error=counts.error * excess), job.level)
+        discount = np.sqrt(2 / (rule.n_probes * counts.estimate.clip(1))) / EVEN_NOISE
+        found.add(replace(counts, error=counts.error * discount), job.level)
 
 
 def _best_cap(operator: Operator, n_steps: int, n_uncapped: int) -> tuple[float, float]:
