@@ -46,3 +46,17 @@ def in_parts(task: Callable[[int, int], T], n_rows: int, size: int) -> list[T]:
         if not helper.cancel():
             helper.result()
     return [results[first] for first in starts]
+
+
+def meanwhile(task: Callable[[], T]) -> Callable[[], T]:
+    """Start `task` in another thread, if the call has one. Return a function for its result."""
+    results: list[T] = []
+    start = recruit.get(None)
+    helpers = start(lambda: results.append(task()), 1) if start else []
+
+    def result() -> T:
+        for helper in helpers:
+            helper.result()
+        return results[0] if helpers else task()
+
+    return result

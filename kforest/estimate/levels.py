@@ -10,6 +10,7 @@ import numpy as np
 from kforest._support.memory import has_memory
 from kforest.elimination.condensation import Level, condense
 from kforest.estimate import choices, costs
+from kforest.estimate.fiedler import locating_first
 from kforest.estimate.inertia import by_elimination
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.model import fit_even, fit_model
@@ -41,8 +42,9 @@ def by_any_means(job: Job, found: Findings) -> None:
             found.needs_model = True
             break
         here = replace(coarser, budget=left)
-    if found.needs_model:
-        found.parts.append(_modelled(job, found, is_condensed=here is not job))
+    with locating_first(job, found):
+        if found.needs_model:
+            found.parts.append(_modelled(job, found, is_condensed=here is not job))
 
 
 def _modelled(job: Job, found: Findings, *, is_condensed: bool) -> Counts:

@@ -80,10 +80,14 @@ class Counts:
         lower, upper = self.band[0, :, : last + 1]
         if upper[-1] == 0:
             return True
-        some = np.flatnonzero(self.band[0, 0])
-        none = self.t[np.count_nonzero(upper == 0) - 1] * (upper[0] == 0)
-        is_located = len(some) and self.t[some[0]] < CLOSE * none
-        return bool(is_located and np.all(upper[1:] <= CLOSE**2 * (lower[:-1] + SPARSE_CELL)))
+        none, some = self.around_first()
+        is_counted = np.all(upper[1:] <= CLOSE**2 * (lower[:-1] + SPARSE_CELL))
+        return bool(some < CLOSE * none and is_counted)
+
+    def around_first(self) -> Ends:
+        """The band's interval for the first eigenvalue."""
+        lower, upper = self.band[0]
+        return self.t[upper < 1].max(initial=0), self.t[lower >= 1].min(initial=np.inf)
 
     def blurred(self, relative_error: FloatArray, n: int) -> Counts:
         """These counts, as those of `n` eigenvalues that may each be that far off in log t."""
