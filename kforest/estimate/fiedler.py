@@ -41,11 +41,11 @@ def locating_first(job: Job, found: Findings) -> Iterator[None]:
     yield
     if none.max() < (quotient := result()) < MARGIN * some.min():
         found.parts.insert(position, _counts(quotient, found.n))
-        found.ends = np.nextafter(quotient, 0), found.ends[1]
+        found.ends = quotient, found.ends[1]
 
 
 def _counts(quotient: float, n: int) -> Counts:
-    t, lower = np.array([quotient / MARGIN, quotient]), np.array([0.0, 1])
+    t, lower = np.array([quotient / MARGIN, quotient * (1 + CONVERGED)]), np.array([0.0, 1])
     band = np.array([[lower, [0, n]], [lower, [n, n]]])
     return Counts(t, lower, np.full(2, float(n)), band, "multigrid", np.inf)
 
