@@ -213,3 +213,27 @@ def test_matrix_reads_signs_a_diagonal_and_masses(run, facts, tmp_path):
 def test_options_that_do_not_go_with_matrix(run, options, status, words):
     found, _, err = run(f"karate.csv {options}")
     assert (found, words in err) == (status, True)
+
+
+@pytest.mark.parametrize("offset", [1e6, -1e8])
+@pytest.mark.parametrize("n", [30, 1500])
+def test_a_diagonal_offset_leaves_the_eigenvalues_apart(run, n, offset):
+    rows = [f"{x},{x},{offset}\n" for x in range(n)] + [f"{x},{x + 1},1\n" for x in range(n - 1)]
+    with open("chain.csv", "w") as file:
+        file.writelines(["from,to,weight\n", *rows])
+    head, _, table = run("chain.csv --matrix --seed 0")[1].partition("95% upper\n")
+    truth = 2 * np.cos(np.pi * np.arange(n, 0, -1) / (n + 1))
+    ends = np.array(re.findall(r"(?:least|largest) +(\S+)", head), dtype=float)
+    assert_allclose(ends - offset, truth[[0, -1]], atol=0.01)
+    t, cdf = np.loadtxt(table.splitlines(), usecols=(0, 1)).T
+    assert np.all(np.diff(t) > 0)
+    assert_allclose(t - offset, truth[np.round(n * cdf).astype(int) - 1], atol=0.02)
+
+
+def test_a_cluster_far_from_an_outlier_is_printed_with_enough_digits(run, tmp_path):
+    entries = [1, *(1e6 + np.arange(99))]
+    rows = "".join(f"{x},{x},{entry}\n" for x, entry in enumerate(entries))
+    (tmp_path / "diagonal.csv").write_text(f"from,to,weight\n{rows}")
+    table = run("diagonal.csv --matrix")[1].partition("95% upper\n")[2]
+    t, cdf = np.loadtxt(table.splitlines(), usecols=(0, 1)).T
+    assert_allclose(t, np.take(entries, np.round(100 * cdf).astype(int) - 1), atol=0.01)
