@@ -311,3 +311,11 @@ def test_building_a_large_graph_yields_to_ctrl_c():
         build(work, n_entries=10**9)
     assert not finished.is_set()
     release.set()
+
+
+@pytest.mark.parametrize("weight", ["weight", None])
+def test_the_headings_of_lgl_are_no_loops(tmp_path, weight):
+    (tmp_path / "g.lgl").write_text("# a\nb 2\n# b\nb 3\n# c\n")
+    expected = np.array([[0, 2, 0], [2, 3, 0], [0, 0, 0]])
+    found = kf.as_operator(tmp_path / "g.lgl", weight=weight).matrix.toarray()
+    assert_array_equal(found, expected if weight else expected > 0)

@@ -1,4 +1,4 @@
-"""The doors through which anything becomes a Graph or an Operator."""
+"""`as_graph` and `as_operator`, which turn any source into a Graph or an Operator."""
 
 from collections.abc import Sequence
 from typing import Any, get_args
@@ -7,24 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from kforest._support.typing import Laplacian, Symmetrize
+from kforest._support.typing import FloatArray, Laplacian, Symmetrize
 from kforest.graph import Graph, Operator
 from kforest.graph.canonical import check_symmetrize
 from kforest.graph.symmetric import checked_masses, operator_of, symmetric
-from kforest.sources import (
-    files,
-    frames,
-    igraph,
-    libpysal,
-    matrices,
-    networkit,
-    networkx,
-    pygsp,
-    rustworkx,
-    torch,
-)
+from kforest.sources import files, frames, libraries, matrices, pygsp, torch
 from kforest.sources.reading import Reading, as_matrix
-from kforest.sources.registry import call_reader, read_source, register_source
+from kforest.sources.registry import call_reader, instance_of, read_source, register_source
 
 __all__ = ["as_graph", "as_operator", "borrow_graph", "borrow_operator", "register_source"]
 
@@ -96,14 +85,7 @@ def as_graph(
     assert isinstance(graph, Graph)
     if laplacian is None or laplacian == graph.laplacian:
         return graph
-    return Graph(
-        graph.adjacency,
-        nodes=graph.nodes,
-        laplacian=laplacian,
-        loops=graph.loops,
-        loop_factor=graph.loop_factor,
-        borrow=True,
-    )
+    return _like(graph, graph.adjacency, laplacian, graph.loops)
 
 
 def as_operator(
@@ -200,6 +182,7 @@ def _read(
 
 
 def _read_again(graph: Graph | Operator, *, weight: object, symmetrize: object) -> Reading:
+    """What was read before is symmetric and has one kind of weight, which None sets to 1."""
     if isinstance(graph, Operator):
         return matrices.read(graph.matrix, weight=weight, symmetrize=None, nodes=graph.nodes)
     if weight == "weight":
@@ -208,10 +191,17 @@ def _read_again(graph: Graph | Operator, *, weight: object, symmetrize: object) 
     if not isinstance(found, Graph):
         return found
     loops = None if graph.loops is None else (graph.loops != 0) * float(graph.loop_factor)
+    return _like(graph, found.adjacency, graph.laplacian, loops)
+
+
+def _like(
+    graph: Graph, adjacency: sp.csr_array, laplacian: Laplacian, loops: FloatArray | None
+) -> Graph:
+    """A graph on the same nodes, whose loops count in the same way."""
     return Graph(
-        found.adjacency,
+        adjacency,
         nodes=graph.nodes,
-        laplacian=graph.laplacian,
+        laplacian=laplacian,
         loops=loops,
         loop_factor=graph.loop_factor,
         borrow=True,
@@ -221,13 +211,20 @@ def _read_again(graph: Graph | Operator, *, weight: object, symmetrize: object) 
 register_source("paths", accepts=files.accepts, read=files.read)
 register_source("SciPy and NumPy matrices", accepts=matrices.accepts, read=matrices.read)
 register_source("lists of edges", accepts=frames.accepts_rows, read=frames.read_rows)
-register_source("pandas and polars", accepts=frames.accepts, read=frames.read)
-register_source("tensors", accepts=torch.accepts_tensor, read=torch.read_tensor)
-register_source("PyTorch Geometric", accepts=torch.accepts_data, read=torch.read_data)
-register_source("rustworkx", accepts=rustworkx.accepts, read=rustworkx.read)
-register_source("NetworKit", accepts=networkit.accepts, read=networkit.read)
-register_source("libpysal", accepts=libpysal.accepts, read=libpysal.read)
-register_source("networkx", accepts=networkx.accepts, read=networkx.read)
-register_source("igraph", accepts=igraph.accepts, read=igraph.read)
-register_source("PyGSP", accepts=pygsp.accepts, read=pygsp.read)
+for _name, _classes, _reader in (
+    ("pandas and polars", "pandas.DataFrame polars.DataFrame", frames.read),
+    ("tensors", "torch.Tensor", torch.read_tensor),
+    ("PyTorch Geometric", "torch_geometric.data.Data", torch.read_data),
+    ("rustworkx", "rustworkx.PyGraph rustworkx.PyDiGraph", libraries.read_rustworkx),
+    ("NetworKit", "networkit.Graph", libraries.read_networkit),
+    (
+        "libpysal",
+        "libpysal.weights.W libpysal.weights.WSP libpysal.graph.Graph",
+        libraries.read_libpysal,
+    ),
+    ("networkx", "networkx.Graph", libraries.read_networkx),
+    ("igraph", "igraph.Graph", libraries.read_igraph),
+    ("PyGSP", "pygsp.graphs.Graph", pygsp.read),
+):
+    register_source(_name, accepts=instance_of(*_classes.split()), read=_reader)
 register_source("'pygsp:NAME'", accepts=pygsp.accepts_name, read=pygsp.read_name)

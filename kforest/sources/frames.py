@@ -10,14 +10,9 @@ from numpy.typing import NDArray
 
 from kforest._support.typing import FloatArray
 from kforest.sources import matrices
-from kforest.sources.edges import (
-    RowError,
-    as_weights,
-    attribute_weights,
-    graph_from_rows,
-    is_instance,
-)
+from kforest.sources.edges import Edges, RowError, as_weights, attribute_weights, graph_from_rows
 from kforest.sources.reading import Reading, as_matrix
+from kforest.sources.registry import instance_of
 from kforest.sources.tables import ids
 from kforest.sources.tables.cells import is_number
 from kforest.sources.tables.columns import SAMPLE_ROWS, Options, Sample, choose
@@ -25,15 +20,15 @@ from kforest.sources.tables.labels import check_one_kind
 from kforest.sources.tables.names import named_ends
 from kforest.sources.tables.square import read_matrix
 
-
-def accepts(source: object) -> bool:
-    return is_instance(source, "pandas.DataFrame", "polars.DataFrame")
+_is_edge_view = instance_of(
+    "networkx.classes.reportviews.OutEdgeView", "networkx.classes.reportviews.EdgeViewABC"
+)
 
 
 def read(frame: Any, **given: Any) -> Reading:
     options = Options(**given)
     names = list(frame.columns)
-    is_pandas = is_instance(frame, "pandas.DataFrame")
+    is_pandas = instance_of("pandas.DataFrame")(frame)
     columns = [frame.iloc[:, i].array for i in range(len(names))] if is_pandas else list(frame)
     index = [frame.index] if is_pandas and len(frame) == len(names) else []
     if graph := _matrix(names, index + columns, options):
@@ -68,8 +63,7 @@ def _check_labels(names: list[Hashable], columns: Sequence[Any]) -> None:
 def accepts_rows(source: object) -> bool:
     if isinstance(source, np.ndarray):  # a square one is a matrix
         return source.ndim == 2 and source.shape[0] != source.shape[1]
-    views = (f"networkx.classes.reportviews.{name}" for name in ("OutEdgeView", "EdgeViewABC"))
-    return isinstance(source, list | tuple | set | frozenset) or is_instance(source, *views)
+    return isinstance(source, list | tuple | set | frozenset) or _is_edge_view(source)
 
 
 def read_rows(source: Any, **given: Any) -> Reading:
@@ -133,7 +127,7 @@ def _read_array(array: NDArray[Any], options: Options) -> Reading:
         return _read_columns(None, list(array), options)
     # An edge_index holds positions, so a node that it skips is there all the same.
     tails, heads = array.astype(np.int32)
-    return graph_from_rows(tails, heads, None, range(int(array.max()) + 1), None)
+    return graph_from_rows(Edges(tails, heads, range(int(array.max()) + 1)), None, None)
 
 
 def _matrix(
@@ -160,19 +154,17 @@ def _read_columns(names: list[str] | None, columns: Sequence[Any], options: Opti
             check_one_kind(edges, sample)
         weights = None
         if has_attributes and weight is not None:
-            weights = attribute_weights(list(columns[-1]), weight, *edges)
+            weights = attribute_weights(edges, list(columns[-1]), weight)
         elif choice.weight is not None:
             values = np.asarray(columns[choice.weight])
             is_real = values.dtype.kind in "biuf"
-            weights = values.astype(np.float64) if is_real else as_weights(list(values), *edges)
-        return graph_from_rows(
-            *edges[:2], weights, edges.nodes, options.symmetrize, undirected=bipartite
-        )
+            weights = values.astype(np.float64) if is_real else as_weights(edges, list(values))
+        return graph_from_rows(edges, weights, options.symmetrize, undirected=bipartite)
     except RowError as error:
         raise ValueError(f"row {error.row}: {error}") from None
 
 
-def _edges(ends: list[NDArray[Any]], bipartite: bool) -> ids.Edges:
+def _edges(ends: list[NDArray[Any]], bipartite: bool) -> Edges:
     if all(
         end.dtype.kind in "iu" and 0 <= end.min() <= end.max() < ids.INTEGER_LIMIT for end in ends
     ):

@@ -8,15 +8,10 @@ from kforest._support.optional import require
 from kforest._support.typing import Symmetrize
 from kforest.graph import Graph
 from kforest.sources import matrices
-from kforest.sources.edges import is_instance
 from kforest.sources.reading import Reading
 
 _PREFIX = "pygsp:"
 _SEED = 0  # a name stands for one graph, in every run
-
-
-def accepts(source: object) -> bool:
-    return is_instance(source, "pygsp.graphs.Graph")
 
 
 def read(graph: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:

@@ -1,6 +1,7 @@
 """The list of graph sources, and the plugins that add to it."""
 
 import inspect
+import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -63,6 +64,17 @@ def register_source(name: str, *, accepts: Callable[[Any], bool], read: Reader) 
     with _lock:
         _sources.pop(name, None)
         _sources[name] = _Source(accepts, read)
+
+
+def instance_of(*classes: str) -> Callable[[object], bool]:
+    """A test for classes such as "igraph.Graph", which imports nothing.
+
+    No object can be of a class whose module has not been imported.
+    """
+    paths = [path.rpartition(".") for path in classes]
+    return lambda source: any(
+        isinstance(source, getattr(sys.modules.get(module), name, ())) for module, _, name in paths
+    )
 
 
 def read_source(source: object, **options: Any) -> Reading:

@@ -7,13 +7,9 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from kforest._support.typing import Symmetrize
-from kforest.sources.edges import graph_from_edges, is_instance, missing_weight
+from kforest.sources.edges import Edges, graph_from_edges, missing_weight
 from kforest.sources.reading import Reading
-from kforest.sources.registry import read_source
-
-
-def accepts_tensor(source: object) -> bool:
-    return is_instance(source, "torch.Tensor")
+from kforest.sources.registry import instance_of, read_source
 
 
 def read_tensor(tensor: Any, **options: Any) -> Reading:
@@ -24,10 +20,6 @@ def read_tensor(tensor: Any, **options: Any) -> Reading:
     rows, columns = _array(entries.indices())
     matrix = sp.coo_array((_array(entries.values()), (rows, columns)), shape=tuple(tensor.shape))
     return read_source(matrix, **options)
-
-
-def accepts_data(source: object) -> bool:
-    return is_instance(source, "torch_geometric.data.Data")
 
 
 def read_data(data: Any, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
@@ -42,7 +34,7 @@ def read_data(data: Any, *, weight: str | None, symmetrize: Symmetrize | None) -
     known = [
         name
         for name in data.edge_attrs()
-        if accepts_tensor(data[name])
+        if instance_of("torch.Tensor")(data[name])
         and tuple(data[name].shape) in ((len(tails),), (len(tails), 1))
     ]
     if weight == "weight":
@@ -55,7 +47,7 @@ def read_data(data: Any, *, weight: str | None, symmetrize: Symmetrize | None) -
     if weight is not None and weight not in known:
         raise missing_weight(weight, known)
     weights = None if weight is None else _array(data[weight]).ravel().astype(np.float64)
-    return graph_from_edges(tails, heads, weights, nodes, directed=True, symmetrize=symmetrize)
+    return graph_from_edges(Edges(tails, heads, nodes), weights, symmetrize, directed=True)
 
 
 def _array(tensor: Any) -> NDArray[Any]:

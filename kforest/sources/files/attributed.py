@@ -11,7 +11,7 @@ import numpy as np
 
 from kforest._support.optional import require
 from kforest._support.typing import Symmetrize
-from kforest.sources.edges import attribute_weights, graph_from_edges
+from kforest.sources.edges import Edges, attribute_weights, graph_from_edges
 from kforest.sources.files.streams import as_text, parsing
 from kforest.sources.reading import Reading
 
@@ -105,7 +105,7 @@ def _graph(
     ends = [end for edge in edges for end in edge[:2]]
     positions = dict(zip(dict.fromkeys([*nodes, *ends]), count()))
     tails, heads = np.array([positions[end] for end in ends], dtype=np.int32).reshape(-1, 2).T
-    attributes, labels = [edge.attributes for edge in edges], list(positions)
+    numbered, attributes = Edges(tails, heads, list(positions)), [edge.attributes for edge in edges]
     if weight == "weight":
         weight = next((n for n in _WEIGHT_NAMES if any(n in edge for edge in attributes)), weight)
     for edge in attributes:
@@ -113,10 +113,8 @@ def _graph(
         if weight is not None and isinstance(edge.get(weight), str):
             with suppress(ValueError):  # refused below, with the name of its edge
                 edge[weight] = float(edge[weight])
-    weights = attribute_weights(attributes, weight, tails, heads, labels)
-    return graph_from_edges(
-        tails, heads, weights, labels, directed=any(kinds), symmetrize=symmetrize
-    )
+    weights = attribute_weights(numbered, attributes, weight)
+    return graph_from_edges(numbered, weights, symmetrize, directed=any(kinds))
 
 
 def _add_point(match: re.Match[str]) -> str:

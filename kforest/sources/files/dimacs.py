@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from kforest._support.typing import Symmetrize
 from kforest.graph.canonical import check_size
-from kforest.sources.edges import check_rows, graph_from_edges, graph_from_rows, is_weighted
+from kforest.sources.edges import Edges, check_rows, graph_from_edges, graph_from_rows, is_weighted
 from kforest.sources.files.rows import Layout, Rows
 from kforest.sources.files.streams import LineError, as_text
 from kforest.sources.reading import Reading
@@ -36,11 +36,12 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
     rows.check_count(n_edges)
 
     def graph() -> Reading:
-        (tails, heads), nodes = rows.positions(n_nodes, n_nodes), range(1, n_nodes + 1)
+        tails, heads = rows.positions(n_nodes, n_nodes)
+        edges = Edges(tails, heads, range(1, n_nodes + 1))
         weights = rows.values[0] if numbers else None
         if cells[0] != "a" or weights is None:
-            return graph_from_rows(tails, heads, weights, nodes, symmetrize, undirected=True)
+            return graph_from_rows(edges, weights, symmetrize, undirected=True)
         check_rows(weights)
-        return graph_from_edges(tails, heads, weights, nodes, directed=True, symmetrize=symmetrize)
+        return graph_from_edges(edges, weights, symmetrize, directed=True)
 
     return rows.build(graph)

@@ -39,7 +39,7 @@ def read(stream: BinaryIO, **given: Any) -> Reading:
         raise ValueError(f"no edge has the attribute {weight!r}")
 
     def graph() -> Reading:
-        tails, heads, nodes = edges = rows.edges(bipartite=bipartite)
+        edges = rows.edges(bipartite=bipartite)
         if is_unsure:
             is_bare = head.syntax.delimiter != WHITESPACE and layout.first_line == 1
             check_first_edge(sample, edges, may_be_pandas=is_bare and not head.syntax.bracketed)
@@ -49,7 +49,7 @@ def read(stream: BinaryIO, **given: Any) -> Reading:
             check_spelling(edges, sample)
         is_weighted = rows.has_attribute if layout.attribute else bool(layout.numbers)
         weights = rows.values[0] if is_weighted else None
-        return graph_from_rows(tails, heads, weights, nodes, symmetrize, undirected=bipartite)
+        return graph_from_rows(edges, weights, symmetrize, undirected=bipartite)
 
     return rows.build(graph)
 

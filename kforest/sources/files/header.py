@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from statistics import mode
 
+from kforest.sources.edges import Edges
 from kforest.sources.files.head import Head, Row
 from kforest.sources.files.streams import LineError
 from kforest.sources.files.syntax import TITLE_ROWS, WHITESPACE, Syntax, is_attributes
 from kforest.sources.tables.cells import CONVINCING_ROWS, is_number, is_range
 from kforest.sources.tables.columns import Sample, has_other_ends
-from kforest.sources.tables.ids import Edges, is_integer
+from kforest.sources.tables.ids import is_integer
 from kforest.sources.tables.names import is_known_name, key, named_ends
 
 ADVICE = "Skip it with header=True, or keep it with header=False"

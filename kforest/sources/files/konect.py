@@ -1,23 +1,23 @@
 """KONECT's files, whose first line says what the rows mean. See the KONECT handbook."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import BinaryIO
 
 import numpy as np
 
-from kforest._support.typing import BoolArray, FloatArray, NodeArray, Symmetrize
+from kforest._support.typing import BoolArray, FloatArray, Symmetrize
 from kforest.graph.canonical import check_size
-from kforest.sources.edges import RowError, check_rows, graph_from_edges, graph_from_rows
+from kforest.sources.edges import Edges, RowError, check_rows, graph_from_edges, graph_from_rows
 from kforest.sources.files.rows import Layout, Rows
 from kforest.sources.files.streams import OPENING_BYTES, as_text
 from kforest.sources.files.syntax import WHITESPACE, Syntax
 from kforest.sources.reading import Reading
-from kforest.sources.tables.ids import Edges, two_sides
+from kforest.sources.tables.ids import two_sides
 
 BANNER = r"%[ \t]*(sym|asym|bip)[ \t]+(\w+)[ \t]*(?:[\r\n]|\Z)"
 _SIZES = r"\s*%[ \t]*(\d+)[ \t]+(\d+)[ \t]+(\d+)[ \t]*(?:\n|\Z)"  # rows, left and right nodes
-_WEIGHT, _TIME = 2, 3
+_WEIGHT, _TIME = 2, 3  # columns
 
 
 def read(
@@ -40,33 +40,36 @@ def read(
                 f"Ignore them with weight=None, or take them for weights with weight={_WEIGHT}"
             )
         is_weighted = weight is not None and meaning not in ("unweighted", "dynamic")
-        lines = [line for line in head if "%" not in line]
-        syntax = Syntax("," if lines and "," in lines[0] else WHITESPACE)  # Network Repository's
-        width = max([2, *map(len, map(syntax.glance, lines))])
-        numbers: tuple[int, ...] = (
-            (_WEIGHT, _TIME) if meaning == "dynamic" else (_WEIGHT,) * is_weighted
-        )
-        first_line = 1 + next((i for i, line in enumerate(head) if "%" not in line), 0)
-        needed = 3 if numbers and meaning != "positive" and width > 2 else 2
-        numbers = tuple(i for i in numbers if i < width)
-        rows = Rows(Layout(first_line, width, needed, numbers=numbers, syntax=syntax), head, text)
+        rows = Rows(_layout(head, meaning, is_weighted), head, text)
 
     def graph() -> Reading:
-        tails, heads, nodes = _edges(rows, counts, bipartite or form == "bip")
+        edges = _edges(rows, counts, bipartite or form == "bip")
         values = rows.values[0] if len(rows.values) else np.ones(rows.count)
         if meaning == "dynamic":
-            present = _present(tails, heads, values, rows.values[1:], directed=form != "sym")
-            return graph_from_rows(tails[present], heads[present], None, nodes, None)
+            present = _present(edges, values, rows.values[1:], directed=form != "sym")
+            return graph_from_rows(edges.select(present), None, None)
         if is_weighted and form != "asym" and meaning.startswith(("positive", "multi")):
-            check_rows(values)
-            return graph_from_edges(tails, heads, values, nodes, directed=False, symmetrize=None)
+            check_rows(values)  # these rows are parallel edges, in whichever direction
+            return graph_from_edges(edges, values, None, directed=False)
         weights = values if is_weighted else None
-        return graph_from_rows(tails, heads, weights, nodes, symmetrize, undirected=form != "asym")
+        return graph_from_rows(edges, weights, symmetrize, undirected=form != "asym")
 
     return rows.build(graph)
 
 
+def _layout(head: list[str], meaning: str, is_weighted: bool) -> Layout:
+    first_line = next((number for number, line in enumerate(head, 1) if "%" not in line), 1)
+    lines = [line for line in head if "%" not in line]
+    syntax = Syntax("," if lines and "," in lines[0] else WHITESPACE)  # Network Repository's commas
+    width = max([2, *map(len, map(syntax.glance, lines))])
+    wanted = (_WEIGHT, _TIME) if meaning == "dynamic" else (_WEIGHT,) if is_weighted else ()
+    numbers = tuple(i for i in wanted if i < width)
+    needed = 3 if numbers and meaning != "positive" else 2  # a multiplicity of 1 may be left out
+    return Layout(first_line, width, needed, numbers=numbers, syntax=syntax)
+
+
 def _edges(rows: Rows, counts: Sequence[str | None], bipartite: bool) -> Edges:
+    """If the second line declares the `counts`, every node up to them is there."""
     if counts[0] is None:
         return rows.edges(bipartite=bipartite)
     n_rows, n_left, n_right = (int(count or 0) for count in counts)
@@ -75,19 +78,16 @@ def _edges(rows: Rows, counts: Sequence[str | None], bipartite: bool) -> Edges:
     tails, heads = rows.positions(n_left, n_right)
     if bipartite:
         return two_sides(tails, heads, range(1, n_left + 1), range(1, n_right + 1))
-    nodes: Sequence[Hashable] = range(1, max(n_left, n_right) + 1)
-    return Edges(tails, heads, nodes)
+    return Edges(tails, heads, range(1, max(n_left, n_right) + 1))
 
 
-def _present(
-    tails: NodeArray, heads: NodeArray, events: FloatArray, times: FloatArray, *, directed: bool
-) -> BoolArray:
+def _present(edges: Edges, events: FloatArray, times: FloatArray, *, directed: bool) -> BoolArray:
     """The rows that add an edge which no later row removes."""
     if not (valid := np.abs(events) == 1).all():
         raise RowError(
             int(valid.argmin()), "a dynamic network adds an edge by +1, or removes it by -1"
         )
-    ends = np.array([tails, heads]) if directed else np.sort([tails, heads], axis=0)
+    ends = np.array(edges[:2]) if directed else np.sort(edges[:2], axis=0)
     order = np.lexsort([*times, *ends])  # stable, so the file's order settles ties
     is_last = np.ones(len(order), dtype=bool)
     is_last[order[:-1]] = np.diff(ends[:, order]).any(axis=0)

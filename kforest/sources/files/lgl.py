@@ -1,7 +1,10 @@
 """Large Graph Layout files: a line "# NODE", then a line "NEIGHBOUR [WEIGHT]" for each edge."""
 
 import re
+from itertools import compress
 from typing import BinaryIO
+
+import numpy as np
 
 from kforest._support.typing import Symmetrize
 from kforest.sources.edges import RowError, graph_from_rows, is_weighted
@@ -9,14 +12,15 @@ from kforest.sources.files.numerals import Numerals
 from kforest.sources.files.streams import LineError, as_text
 from kforest.sources.reading import Reading
 from kforest.sources.tables import ids
-from kforest.sources.tables.labels import labels_of_text
+from kforest.sources.tables.labels import edges_of_text
 
+# A node, and the lines of its neighbours.
 _GROUP = r"# *(\S+) *\n+((?:[^#\s]\S*(?:[ \t]+[\d.eE+-]+)? *\n+)*+)"
 
 
 def is_lgl(opening: str) -> bool:
     """Whether what would be an edge list's comments name the neighbours of other nodes."""
-    opening = opening[: opening.rfind("\n") + 1] if "\n" in opening else ""
+    opening = opening[: opening.rfind("\n") + 1]  # without a line that is cut off
     if not re.fullmatch(f"(?:{_GROUP})++", opening):
         return False
     groups = {node: re.findall(r"(?m)^\S+", rows) for node, rows in re.findall(_GROUP, opening)}
@@ -26,29 +30,29 @@ def is_lgl(opening: str) -> bool:
 
 def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None) -> Reading:
     ends: list[str] = []
-    numerals, numbers, node = [], [], None
+    weight_cells, line_numbers, is_edge, node = [], [], [], None
     with as_text(stream) as text:
-        for number, line in enumerate(text, 1):
-            cells = line.strip().removeprefix("#").split()
-            if line.lstrip().startswith("#") and len(cells) == 1:
-                node = cells[0]  # and a loop, so that it counts even without neighbours
-            elif not line.strip():
+        for number, line in enumerate(map(str.strip, text), 1):
+            if not line:
                 continue
-            elif node is None or len(cells) not in (1, 2) or line.lstrip().startswith("#"):
+            cells, is_heading = line.removeprefix("#").split(), line.startswith("#")
+            if is_heading and len(cells) == 1:
+                node = cells[0]
+            elif is_heading or node is None or len(cells) > 2:
                 raise LineError(number, "LGL has '# NODE', then lines of 'NEIGHBOUR [WEIGHT]'")
-            ends += node, cells[0]
-            numerals.append(cells[1] if cells[1:] else "")
-            numbers.append(number)
+            else:
+                weight_cells.append(cells[1] if cells[1:] else "")
+            ends += node, cells[0]  # a heading too, so that a node without neighbours is numbered
+            is_edge.append(not is_heading)
+            line_numbers.append(number)
     if not ends:
         raise ValueError("the file lists no edges")
-    known = ids.Codes()
-    codes = known.encode(ends)
+    known, weights = ids.Codes(), None
     try:
-        labels = labels_of_text(codes, list(map(str, known)))
-        tails, heads, nodes = ids.number(codes, labels, bipartite=False, as_text=True)
-        weights = None
-        if is_weighted(weight) and any(numerals):
-            weights = Numerals(" ", ".").parse([numeral or "1" for numeral in numerals])
-        return graph_from_rows(tails, heads, weights, nodes, symmetrize, undirected=True)
+        edges = edges_of_text(known.encode(ends), known).select(np.array(is_edge))
+        line_numbers = list(compress(line_numbers, is_edge))
+        if is_weighted(weight) and any(weight_cells):
+            weights = Numerals(" ", ".").parse([cell or "1" for cell in weight_cells])
+        return graph_from_rows(edges, weights, symmetrize, undirected=True)
     except RowError as error:
-        raise LineError(numbers[error.row], str(error)) from None
+        raise LineError(line_numbers[error.row], str(error)) from None

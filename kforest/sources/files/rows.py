@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
-from typing import TextIO, cast
+from typing import TextIO
 
 import numpy as np
 
 from kforest._support.typing import FloatArray, IntArray, NodeArray
-from kforest.sources.edges import RowError
+from kforest.sources.edges import Edges, RowError
 from kforest.sources.files.numerals import Numerals
 from kforest.sources.files.streams import LineError, build
 from kforest.sources.files.syntax import COMMENT_MARKS, WHITESPACE, Syntax, is_attributes
 from kforest.sources.reading import Reading
 from kforest.sources.tables import ids
-from kforest.sources.tables.labels import SPREADSHEET_ERROR, labels_of_text
+from kforest.sources.tables.labels import SPREADSHEET_ERROR, edges_of_text
 
 _BLOCK_CHARACTERS = 2**18  # read between two chances to take Ctrl-C
 _PLAIN_SYNTAX = Syntax()
@@ -72,13 +72,11 @@ class Rows:
         self.values: FloatArray = np.concatenate([block[1].T for block in blocks], axis=1)
         self.count = len(self._codes)
 
-    def edges(self, *, bipartite: bool = False) -> ids.Edges:
+    def edges(self, *, bipartite: bool = False) -> Edges:
         """The edges between the ids that occur. This frees the ids, so it can be called once."""
         if not self.count:
             raise ValueError("the file lists no edges")
-        codes, cells = vars(self).pop("_codes"), cast(list[str], list(self._known))
-        labels = labels_of_text(codes, cells)
-        return ids.number(codes, labels, bipartite=bipartite, as_text=True)
+        return edges_of_text(vars(self).pop("_codes"), self._known, bipartite=bipartite)
 
     def positions(self, n_tails: int, n_heads: int) -> NodeArray:
         """The ends as two rows of positions, where the file numbers so many nodes from 1."""

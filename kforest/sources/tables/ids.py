@@ -2,24 +2,17 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from kforest._support.typing import IntArray, NodeArray
-from kforest.sources.edges import RowError
+from kforest.sources.edges import Edges, RowError
 
 INTEGER = r"(?:[1-9][0-9]{0,17}+|0)"  # comes back unchanged from int64, which "007" does not
 INTEGER_LIMIT = 10**18
 FLOAT_LIMIT = 2**53  # above it, float64 skips integers
 _SPARSENESS = 4  # slots of a look-up table for each id: few clashes, and no more memory than a sort
 is_integer = re.compile(INTEGER).fullmatch
-
-
-class Edges(NamedTuple):
-    tails: NodeArray
-    heads: NodeArray
-    nodes: Sequence[Hashable]
 
 
 class Codes(dict[Hashable, int]):
@@ -63,6 +56,7 @@ def decode(codes: IntArray, values: Sequence[int]) -> IntArray:
 def two_sides(
     tails: NodeArray, heads: NodeArray, left: Sequence[Hashable], right: Sequence[Hashable]
 ) -> Edges:
+    """A bipartite graph's edges, from positions in `left` to positions in `right`."""
     nodes = [*(("left", x) for x in left), *(("right", y) for y in right)]
     return Edges(tails, heads + np.int32(len(left)), nodes)
 

@@ -8,8 +8,9 @@ from decimal import Decimal
 import numpy as np
 
 from kforest._support.typing import IntArray
+from kforest.sources.edges import Edges
 from kforest.sources.tables.columns import SAMPLE_ROWS, Sample
-from kforest.sources.tables.ids import FLOAT_LIMIT, Edges, is_integer, refusal
+from kforest.sources.tables.ids import FLOAT_LIMIT, Codes, is_integer, number, refusal
 
 SPREADSHEET_ERROR = re.compile(r"\s*#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)")
 _NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
@@ -20,29 +21,10 @@ _SYMBOL_LENGTH = 2  # in names this short, such as a and A, the case is meant
 _ROUNDED_DIGITS = 6  # what spreadsheets and printf's %g keep of a long number
 
 
-def labels_of_text(codes: IntArray, cells: list[str]) -> list[Hashable]:
-    """What each cell stands for: the spellings of one number, or of one name, get one label."""
-    labels: list[Hashable] = [int(cell) if is_integer(cell) else _name(cell) for cell in cells]
-    texts = {k: label for k, label in enumerate(labels) if isinstance(label, str)}
-    numbers = {k: Decimal(text) for k, text in texts.items() if _NUMERAL.fullmatch(text)}
-    words = {k: text for k, text in texts.items() if k not in numbers and not text.isdecimal()}
-    is_numbered = all(word.casefold() in _NOT_IDS for word in words.values())
-    _check_words(
-        codes, words, mark_gaps=is_numbered and (len(words) < len(cells) or codes.max() >= 0)
-    )
-    if any(number != int(number) for number in numbers.values()):
-        return labels  # beside 1.1 and 1.10, or 1.234, neither 1.0 nor 1.000 need mean 1
-    for k, number in numbers.items():
-        text, (_, digits, exponent) = texts[k], number.as_tuple()
-        # Among names, 1e10 is one too: programs write an exponent with its sign.
-        if "." in text or "+" in text or (is_numbered and "e" in text.lower()):
-            if abs(number) > FLOAT_LIMIT or (len(digits) == _ROUNDED_DIGITS and int(exponent) > 0):
-                fault = "has been rounded, and may stand for several; write the ids in full"
-                raise refusal(codes, k, f"the id {text} {fault}")
-            labels[k] = int(number) if number >= 0 else str(int(number))
-        elif is_integer(text):
-            labels[k] = int(text)
-    return labels
+def edges_of_text(codes: IntArray, known: Codes, *, bipartite: bool = False) -> Edges:
+    """The edges between the ids in a file, given their `codes` in `known`."""
+    labels = _labels(codes, list(map(str, known)))
+    return number(codes, labels, bipartite=bipartite, as_text=True)
 
 
 def check_one_kind(edges: Edges, sample: Sample) -> None:
@@ -71,6 +53,31 @@ def check_spelling(edges: Edges, sample: Sample) -> None:
                 f"{edges.nodes[x]!r} occurs once, beside {edges.nodes[y]!r}. Spell them alike, or "
                 "if they are different nodes, confirm the columns with ends=(A, B)"
             )
+
+
+def _labels(codes: IntArray, cells: list[str]) -> list[Hashable]:
+    """What each cell stands for: the spellings of one number, or of one name, get one label."""
+    labels: list[Hashable] = [int(cell) if is_integer(cell) else _name(cell) for cell in cells]
+    texts = {k: label for k, label in enumerate(labels) if isinstance(label, str)}
+    numbers = {k: Decimal(text) for k, text in texts.items() if _NUMERAL.fullmatch(text)}
+    words = {k: text for k, text in texts.items() if k not in numbers and not text.isdecimal()}
+    is_numbered = all(word.casefold() in _NOT_IDS for word in words.values())
+    _check_words(
+        codes, words, mark_gaps=is_numbered and (len(words) < len(cells) or codes.max() >= 0)
+    )
+    if any(value != int(value) for value in numbers.values()):
+        return labels  # beside 1.1 and 1.10, or 1.234, neither 1.0 nor 1.000 need mean 1
+    for k, value in numbers.items():
+        text, (_, digits, exponent) = texts[k], value.as_tuple()
+        # Among names, 1e10 is one too: programs write an exponent with its sign.
+        if "." in text or "+" in text or (is_numbered and "e" in text.lower()):
+            if abs(value) > FLOAT_LIMIT or (len(digits) == _ROUNDED_DIGITS and int(exponent) > 0):
+                fault = "has been rounded, and may stand for several; write the ids in full"
+                raise refusal(codes, k, f"the id {text} {fault}")
+            labels[k] = int(value) if value >= 0 else str(int(value))
+        elif is_integer(text):
+            labels[k] = int(text)
+    return labels
 
 
 def _name(cell: str) -> str:
