@@ -319,3 +319,8 @@ def test_the_headings_of_lgl_are_no_loops(tmp_path, weight):
     expected = np.array([[0, 2, 0], [2, 3, 0], [0, 0, 0]])
     found = kf.as_operator(tmp_path / "g.lgl", weight=weight).matrix.toarray()
     assert_array_equal(found, expected if weight else expected > 0)
+
+
+def test_metis_as_a_signed_matrix(tmp_path):
+    (tmp_path / "g.graph").write_text("2 1 1\n2 -3\n1 -3\n")
+    assert_array_equal(kf.as_operator(tmp_path / "g.graph").matrix.toarray(), [[0, -3], [-3, 0]])

@@ -121,6 +121,8 @@ def test_a_table_in_doubt_is_refused_until_an_option_settles_it(
         ("user1,user2\nuser7,user8\n", (2, 1, 1), (4, 2, 2)),
         ("pre,post,2020\n1,2,5\n", None, (4, 2, 2025)),
         ("0,1\nann,bo\n", (2, 1, 1), (4, 2, 2)),
+        ("0 1\n101 102\n102 103\n", (3, 2, 2), (5, 3, 3)),
+        ("0\t1\t2\nn1\tn2\t5\n", (2, 1, 5), (4, 2, 7)),
         ("0,1\n1,2\n2,3\n3,1\n1,4\n", (4, 4, 4), (5, 5, 5)),
         ("0,1,2\n0,5,0.5\n5,6,1.5\n", (3, 2, 2), (4, 3, 4)),
         ("4 3\n1 2\n2 3\n1 4\n", (4, 3, 3), (4, 4, 4)),
@@ -146,6 +148,16 @@ def test_a_first_row_is_an_edge_if_its_ends_recur_however_late(tmp_path):
 
 def test_row_numbers_that_are_also_ids_are_no_end(tmp_path):
     (path := tmp_path / "table").write_text("".join(f"{k} {k} {k + 1}\n" for k in range(1, 31)))
+    with pytest.raises(ValueError, match="ends="):
+        kf.as_graph(path)
+    assert reading(path, ends=(1, 2)) == (31, 30, 30)
+
+
+def test_the_row_numbers_of_a_tree_are_no_end(tmp_path):
+    tree = nx.from_prufer_sequence([7 * k % 15 for k in range(29)])
+    (path := tmp_path / "table").write_text(
+        "".join(f"{k} {x} {y}\n" for k, (x, y) in enumerate(tree.edges))
+    )
     with pytest.raises(ValueError, match="ends="):
         kf.as_graph(path)
     assert reading(path, ends=(1, 2)) == (31, 30, 30)
@@ -217,6 +229,8 @@ def test_what_networkx_exports():
         adjacency.iloc[::-1],
         adjacency.reset_index(),
         graph.edges(data=True),
+        pd.DataFrame(list(graph.edges(data=True))),
+        pd.DataFrame(list(graph.edges(data=True)), columns=["source", "target", "data"]),
         list(graph.edges(data="weight")),
     ):
         found = kf.as_graph(source)
@@ -252,6 +266,7 @@ def test_nodes_keep_their_labels(source, nodes, degrees):
         (["ab", "bc"], "item 0"),
         ([(0, 1, 1), (1, 2, -1)], "row 1: .*negative"),
         ([(0, 1, 1), (1, 2, None)], r"edge \(1, 2\)"),
+        ([(0, 1, {"weight": 2}), (1, 2, 3)], "row 1: expected a dictionary"),
         ([(1, "2"), (2, "3")], "row 1: .*also there as text"),
         (pd.DataFrame({"from": [1, 2], "to": [2, None]}), "row 1: .*missing"),
         (pl.DataFrame({"from": ["a", None], "to": ["b", "a"]}), "row 1: .*missing"),

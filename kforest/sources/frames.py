@@ -26,6 +26,7 @@ _is_edge_view = instance_of(
 
 
 def read(frame: Any, **given: Any) -> Reading:
+    """A data frame: a matrix, or a row for each edge."""
     options = Options(**given)
     names = list(frame.columns)
     is_pandas = instance_of("pandas.DataFrame")(frame)
@@ -67,6 +68,7 @@ def accepts_rows(source: object) -> bool:
 
 
 def read_rows(source: Any, **given: Any) -> Reading:
+    """A collection of edges, a nested list that is a matrix, or an array that is not square."""
     options = Options(**given)
     if options.header:
         raise ValueError("a list or an array has no header; leave out its first row instead")
@@ -114,6 +116,7 @@ def _first_cells(column: Any) -> list[str]:
 
 
 def _read_array(array: NDArray[Any], options: Options) -> Reading:
+    """Ids of shape (m, 2), or of shape (2, m) as in an edge_index."""
     holds_ids = array.dtype.kind in "iuUO"
     if options.ends is not None or (holds_ids and array.shape[1] == 2):
         return _read_columns(None, list(array.T), options)
@@ -145,16 +148,15 @@ def _read_columns(names: list[str] | None, columns: Sequence[Any], options: Opti
     if not (columns and len(columns[0])):
         raise ValueError("the table lists no edges")
     sample = Sample(names, list(zip(*map(_first_cells, columns), strict=True)))
-    has_attributes = names is None and isinstance(columns[-1][0], Mapping)
-    weight, bipartite = options.weight, options.bipartite
-    choice = choose(sample, options.ends, None if has_attributes else weight)
+    choice = choose(sample, options, isinstance(columns[-1][0], Mapping))
+    bipartite = options.bipartite
     try:
         edges = _edges([np.asarray(columns[i]) for i in choice.ends], bipartite)
         if choice.two_kinds:
             check_one_kind(edges, sample)
         weights = None
-        if has_attributes and weight is not None:
-            weights = attribute_weights(edges, list(columns[-1]), weight)
+        if choice.attribute:
+            weights = attribute_weights(edges, _dictionaries(columns[-1]), options.weight)
         elif choice.weight is not None:
             values = np.asarray(columns[choice.weight])
             is_real = values.dtype.kind in "biuf"
@@ -164,7 +166,16 @@ def _read_columns(names: list[str] | None, columns: Sequence[Any], options: Opti
         raise ValueError(f"row {error.row}: {error}") from None
 
 
+def _dictionaries(column: Any) -> list[Any]:
+    cells = [{} if cell is None else cell for cell in column]
+    for row, cell in enumerate(cells):
+        if not isinstance(cell, (dict, Mapping)):  # dict is much the quicker test
+            raise RowError(row, f"expected a dictionary of attributes, found {cell!r:.100}")
+    return cells
+
+
 def _edges(ends: list[NDArray[Any]], bipartite: bool) -> Edges:
+    """Number the ids in two columns. A float that is whole stands for its integer."""
     if all(
         end.dtype.kind in "iu" and 0 <= end.min() <= end.max() < ids.INTEGER_LIMIT for end in ends
     ):

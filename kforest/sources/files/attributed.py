@@ -16,6 +16,7 @@ from kforest.sources.files.streams import as_text, parsing
 from kforest.sources.reading import Reading
 
 _WEIGHT_NAMES = "weight", "Weight", "WEIGHT", "value", "Value"
+_STRING_OR_MANTISSA = re.compile(r'("[^"]*")|(?<=\s)([+-]?\d+)(?=[eE][+-]?\d)')
 
 
 class _Edge(NamedTuple):
@@ -31,7 +32,7 @@ def read_gml(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | N
         # networkx refuses parallel edges unless they are announced, which other writers omit.
         content = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text.read(), count=1)
     # Nor does it know an exponent without a decimal point: it would read 1e-05 as 1.
-    content = re.sub(r'("[^"]*")|(?<=\s)([+-]?\d+)(?=[eE][+-]?\d)', _add_point, content)
+    content = _STRING_OR_MANTISSA.sub(lambda match: match[1] or f"{match[2]}.0", content)
     with parsing("GML"):
         graph = nx.parse_gml(content, label=None)
         labels = dict(graph.nodes(data="label"))
@@ -115,7 +116,3 @@ def _graph(
                 edge[weight] = float(edge[weight])
     weights = attribute_weights(numbered, attributes, weight)
     return graph_from_edges(numbered, weights, symmetrize, directed=any(kinds))
-
-
-def _add_point(match: re.Match[str]) -> str:
-    return match[1] or match[2] + ".0"

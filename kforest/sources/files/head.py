@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kforest.sources.files.streams import LineError
-from kforest.sources.files.syntax import COMMENT_MARKS, find_syntax
+from kforest.sources.files.syntax import COMMENT_MARKS, HASHTAG, find_syntax
 from kforest.sources.tables.columns import SAMPLE_ROWS
 
 _REMARK = re.compile(r"\s*([#%]+(\s|$)|$)")  # blank, or a comment beyond doubt, unlike "#tag"
@@ -26,13 +26,14 @@ class Head:
         numbered = enumerate(self.lines, 1)
         self.syntax = find_syntax([x for n, x in numbered if x.strip() and not self.is_marked(n)])
         self._split()
-        square = max(len(cells) for _, cells in self.rows) + _ROWS_ABOVE
-        self.may_be_square = len(self.rows) <= square
+        matrix_height = max(len(cells) for _, cells in self.rows) + _ROWS_ABOVE
+        self.may_be_square = len(self.rows) <= matrix_height
         if self.may_be_square:
-            self._read(text, square)
+            self._read(text, matrix_height)
             self._split()
 
     def is_marked(self, number: int) -> bool:
+        """Whether the line with this number starts with a comment mark."""
         return self.lines[number - 1].lstrip().startswith(COMMENT_MARKS)
 
     def _read(self, text: Iterator[str], n_rows: int) -> None:
@@ -46,7 +47,7 @@ class Head:
         lines = ((n, line) for n, line in enumerate(self.lines, 1) if not _REMARK.match(line))
         rows = [Row(n, cells) for n, line in lines if (cells := self.syntax.glance(line))]
         # No comment starts in the second cell, so a mark there shows that ids may have one.
-        self.hashtags = any(re.match(r"[#%]\w", cell) for _, cells in rows for cell in cells[1:2])
+        self.hashtags = any(HASHTAG.match(cell) for _, cells in rows for cell in cells[1:2])
         self.rows = [row for row in rows if self.hashtags or not self.is_marked(row.number)]
         if not self.rows:
             raise ValueError("the file lists no edges")

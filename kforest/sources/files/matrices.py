@@ -86,6 +86,7 @@ def read_matrix_market(
     if form == "array" and symmetry != "general":
         n_entries = n * (n - 1) // 2 + n * (symmetry != "skew-symmetric")
     _check_numerals(content, form, field, n_entries)
+    # SciPy would mirror an entry that is in both triangles, and so double it.
     if is_triangle := form == "coordinate" and symmetry in ("symmetric", "hermitian"):
         content = re.sub(rb"(?i)symmetric|hermitian", b"general", content, count=1)
     with parsing("Matrix Market"):
@@ -135,6 +136,7 @@ def _check_numerals(content: bytes, form: str, field: str, n_entries: int) -> No
 
 
 def _mirrored(triangle: Any, nodes: range) -> sp.coo_array:
+    """The symmetric matrix with these entries, each of which is on one side of the diagonal."""
     if triangle.shape[1] != len(nodes):
         raise ValueError(f"a symmetric matrix is square, but this one has shape {triangle.shape}")
     rows, columns, values = triangle.row, triangle.col, triangle.data

@@ -10,7 +10,7 @@ from kforest._support.typing import Symmetrize
 from kforest.graph.canonical import assemble, check_size, check_weights, edge_name, unequal_pair
 from kforest.sources import matrices
 from kforest.sources.files.streams import LineError, as_text
-from kforest.sources.reading import Reading
+from kforest.sources.reading import Reading, as_matrix
 
 _SIZES = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d+))?)?\s*")
 _ADVICE = "a file of this name is read as METIS, so rename it if it is an edge list"
@@ -23,8 +23,9 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
         if not (sizes := _SIZES.fullmatch(line)):
             raise LineError(number, f"expected the numbers of nodes and of edges; {_ADVICE}")
         n_nodes, n_edges = int(sizes[1]), int(sizes[2])
-        has_size, has_masses, has_weights = map(int, (sizes[3] or "").zfill(3))
-        start, step = has_size + has_masses * int(sizes[4] or 1), 1 + has_weights
+        has_size, has_vertex_weights, has_weights = map(int, (sizes[3] or "").zfill(3))
+        start = has_size + has_vertex_weights * int(sizes[4] or 1)  # of the neighbours on a line
+        step = 1 + has_weights
         neighbours, weights, degrees = array("q"), array("d"), []
         for number, line in lines:  # an empty line is a node without neighbours
             cells = line.split()[start:]
@@ -44,9 +45,9 @@ def read(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | None)
     if n_edges and not 0 <= heads.min() <= max(heads.max(), tails[-1]) < n_nodes:
         raise ValueError(f"the nodes were declared to run from 1 to {n_nodes}; {_ADVICE}")
     check_size(n_nodes)
-    nodes = range(1, n_nodes + 1)
-    check_weights(tails, heads, np.array(weights), nodes)
+    nodes, signed = range(1, n_nodes + 1), as_matrix.get()
+    check_weights(tails, heads, np.array(weights), nodes, signed=signed)
     matrix = assemble(tails, heads, np.array(weights), n_nodes)
-    if pair := unequal_pair(matrix):
+    if pair := unequal_pair(matrix, signed=signed):
         raise ValueError(f"the two ends of {edge_name(*pair, nodes)} disagree about it; {_ADVICE}")
     return matrices.read(matrix, weight=weight, symmetrize=None, nodes=nodes)

@@ -34,6 +34,7 @@ class Numerals:
         return np.array(values)
 
     def _find_mark(self, cells: Sequence[str]) -> str | None:
+        """The decimal mark, if a cell has one. Cells that all look like 1.234 may be in doubt."""
         marked = [cell for cell in cells if "." in cell or "," in cell]
         if not marked:
             return None
@@ -41,15 +42,11 @@ class Numerals:
         digits = {len(cell) for cell in cells if cell.isdecimal()}
         if max(digits, default=0) > _GROUP_DIGITS or not all(map(_GROUPED.fullmatch, marked)):
             return mark
-        # Semicolons divide the cells where commas mark decimals. A program that pads 1.2 to 1.200
-        # pads 950 too, and one that leaves 950 bare beside 1.234 may well be counting.
-        is_foreign = (mark == ",") != (self.delimiter == ";")
-        is_padded = any(cell.endswith("0") for cell in marked)
-        if (
-            is_foreign
-            or (digits and is_padded)
-            or (_GROUP_DIGITS in digits and self.delimiter != ",")
-        ):
+        is_foreign = (mark == ",") != (self.delimiter == ";")  # decimal commas go with semicolons
+        # A program that pads 1.2 to 1.200 would have padded 950 too.
+        is_half_padded = digits and any(cell.endswith("0") for cell in marked)
+        may_be_counts = _GROUP_DIGITS in digits and self.delimiter != ","  # 950 beside 1.234
+        if is_foreign or is_half_padded or may_be_counts:
             raise RowError(
                 cells.index(marked[0]),
                 f"the {mark!r} in {marked[0]} could mark decimals or thousands; "

@@ -16,7 +16,7 @@ from kforest._support.typing import FloatArray, IntArray, NodeArray
 from kforest.sources.edges import Edges, RowError
 from kforest.sources.files.numerals import Numerals
 from kforest.sources.files.streams import LineError, build
-from kforest.sources.files.syntax import COMMENT_MARKS, WHITESPACE, Syntax, is_attributes
+from kforest.sources.files.syntax import COMMENT_MARKS, HASHTAG, WHITESPACE, Syntax, is_attributes
 from kforest.sources.reading import Reading
 from kforest.sources.tables import ids
 from kforest.sources.tables.labels import SPREADSHEET_ERROR, edges_of_text
@@ -40,13 +40,14 @@ class Layout:
     attribute: str | None = None  # the number is this entry of a networkx dictionary
     numbered: bool = True  # the ids in the first rows are all numbers
     hashtags: bool = False  # ids may start with a comment mark
-    skipped: str = "(?!)"  # matches the start of a line that the format gives another purpose
+    skipped: str | None = None  # matches the start of a line that the format gives another purpose
 
 
 class Rows:
     """The edges in the lines `head` and in the rest of the file, `text`.
 
     NumPy reads the blocks of lines that are plain, and the others are split one by one.
+    `values` has a row for each of the layout's columns of numbers.
     """
 
     def __init__(self, layout: Layout, head: list[str], text: TextIO) -> None:
@@ -54,16 +55,13 @@ class Rows:
         self.has_attribute = False
         self._known = ids.Codes()
         self._numerals = Numerals(layout.syntax.delimiter, layout.decimal_mark)
-        self._lines: list[Sequence[int]] = []
+        self._line_numbers: list[Sequence[int]] = []  # of the edges, block by block
         blocks = [(np.empty((0, 2), np.int64), np.empty((0, len(layout.numbers))))]
         start, lines = layout.first_line, "".join(head[layout.first_line - 1 :])
         while lines := lines + text.read(_BLOCK_CHARACTERS) + text.readline():
-            try:
-                block = self._read_plain(lines)
-            except ValueError:  # a malformed number, whose line is found below
-                block = None
-            if block:
-                self._lines.append(range(start, start := start + len(block[0])))
+            if block := self._read_plain(lines):
+                self._line_numbers.append(range(start, start + len(block[0])))
+                start += len(block[0])
             else:
                 block, start = self._read_one_by_one(list(io.StringIO(lines)), start, text)
             blocks.append(block)
@@ -99,32 +97,41 @@ class Rows:
         try:
             return build(graph, n_entries=self.count)
         except RowError as error:
-            line = next(islice(chain.from_iterable(self._lines), error.row, None))
+            line = next(islice(chain.from_iterable(self._line_numbers), error.row, None))
             raise LineError(line, str(error)) from None
 
     def _read_plain(self, lines: str) -> tuple[IntArray, FloatArray] | None:
+        """The ends' codes and the numbers, or None if the lines must be read one by one."""
         layout, delimiter = self.layout, self.layout.syntax.delimiter
-        for dtype in () if layout.attribute else ("i8", "O"):
-            if re.fullmatch(_plain_block(layout, dtype == "O", self._numerals.mark == "."), lines):
-                table = np.loadtxt(
-                    lines.splitlines(),
-                    dtype=[("ends", dtype, (2,)), ("numbers", "f8", (len(layout.numbers),))],
-                    delimiter=None if delimiter == WHITESPACE else delimiter,
-                    usecols=(*layout.ends, *layout.numbers),
-                    comments=None,
-                    quotechar='"',
-                    ndmin=1,
-                )
-                if dtype == "O":  # copies, so that the strings are freed
-                    return self._known.encode(table["ends"].flat), table["numbers"].copy()
-                return table["ends"], table["numbers"]
-        return None
+        if layout.attribute:
+            return None
+        for named in False, True:
+            if re.fullmatch(_plain_block(layout, named, self._numerals.mark == "."), lines):
+                break
+        else:
+            return None
+        fields = [("ends", "O" if named else "i8", (2,)), ("numbers", "f8", (len(layout.numbers),))]
+        try:
+            table = np.loadtxt(
+                lines.splitlines(),
+                dtype=fields,
+                delimiter=None if delimiter == WHITESPACE else delimiter,
+                usecols=(*layout.ends, *layout.numbers),
+                comments=None,
+                quotechar='"',
+                ndmin=1,
+            )
+        except ValueError:  # a malformed number, whose line NumPy does not know
+            return None
+        if named:  # copies, so that the strings are freed
+            return self._known.encode(table["ends"].flat), table["numbers"].copy()
+        return table["ends"], table["numbers"]
 
     def _read_one_by_one(
         self, lines: list[str], start: int, text: TextIO
     ) -> tuple[tuple[IntArray, FloatArray], int]:
         """Also returns the number of the next line: a quoted cell may run on into `text`."""
-        layout, is_skipped = self.layout, re.compile(self.layout.skipped).match
+        layout = self.layout
         (source, target), split = layout.ends, layout.syntax.split
         number, last = start - 1, start - 1 + len(lines)
 
@@ -135,13 +142,15 @@ class Rows:
                 yield line
 
         ends: list[str] = []
-        numerals, numbers, remaining = [], [], counted()
+        numerals, starts, remaining = [], [], counted()  # the line on which each edge starts
         while number < last:
             line, here = next(remaining), number
             try:
                 if "#" in line or "%" in line:
                     line = self._uncommented(line)
-                cells = [] if is_skipped(line) else split(line, remaining)
+                if layout.skipped and re.match(layout.skipped, line):
+                    continue
+                cells = split(line, remaining)
                 if not cells or cells == layout.header:
                     continue
                 if not layout.needed <= len(cells) <= layout.width:
@@ -150,25 +159,26 @@ class Rows:
                 for column in layout.numbers:
                     cell = cells[column] if column < len(cells) else "1"
                     numerals.append(self._attribute(cell) if layout.attribute else cell)
-                numbers.append(here)
+                starts.append(here)
             except csv.Error as error:
                 raise LineError(here, f"a quotation mark is out of place ({error})") from None
             except ValueError as error:
                 raise LineError(here, str(error)) from None
         try:
-            values = self._numerals.parse(numerals).reshape(len(numbers), len(layout.numbers))
+            values = self._numerals.parse(numerals).reshape(len(starts), len(layout.numbers))
         except RowError as error:
-            raise LineError(numbers[error.row // len(layout.numbers)], str(error)) from None
-        self._lines.append(np.array(numbers).data)
+            raise LineError(starts[error.row // len(layout.numbers)], str(error)) from None
+        self._line_numbers.append(np.array(starts).data)  # a list would take four times the room
         return (self._known.encode(ends), values), number + 1
 
     def _uncommented(self, line: str) -> str:
+        """A line that holds a comment mark, without its comment if it has one."""
         layout = self.layout
         if not line.lstrip().startswith(COMMENT_MARKS) or SPREADSHEET_ERROR.match(line):
             if '"' not in line and (layout.numbered or layout.syntax.delimiter == WHITESPACE):
                 return re.sub(r"\s#\s[^}]*$", "", line)
             return line
-        if (layout.numbered and not layout.hashtags) or not re.match(r"\s*[#%]\w", line):
+        if (layout.numbered and not layout.hashtags) or not HASHTAG.match(line.lstrip()):
             return ""
         cells = layout.syntax.split(line)
         if layout.hashtags and len(cells) > 1 and " " not in cells[0]:
@@ -197,7 +207,10 @@ class Rows:
 
 
 def _plain_block(layout: Layout, named: bool, points: bool) -> str:
-    """Matches lines that NumPy reads exactly as they would be read one by one."""
+    """Matches lines that NumPy reads exactly as they would be read one by one.
+
+    The ends are any text if `named`, and integers otherwise. Numbers may have `points`.
+    """
     is_spaced, delimiter = layout.syntax.delimiter == WHITESPACE, re.escape(layout.syntax.delimiter)
     word = rf'[^\s"#%(){{}}\[\]{delimiter}]++'
     bare = word if is_spaced else rf"{word}(?: {word})*+"
@@ -209,7 +222,7 @@ def _plain_block(layout: Layout, named: bool, points: bool) -> str:
         cells[end] = text if named else ids.INTEGER
     for column in layout.numbers:
         cells[column] = "[0-9.eE+-]++" if points else "[0-9eE+-]++"
-    guard = "" if layout.skipped == Layout.skipped else f"(?!{layout.skipped})"
+    guard = f"(?!{layout.skipped})" if layout.skipped else ""
     if named and layout.header:  # it comes again where files were joined
         first, second = map(re.escape, layout.header[:2])
         guard += rf'(?![\s"]*+{first}[\s"{delimiter}]++{second})'

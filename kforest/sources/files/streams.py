@@ -11,7 +11,7 @@ from kforest._support.waiting import interruptibly
 from kforest.sources.reading import Reading
 
 OPENING_BYTES = 2**16  # enough to see past the comments with which a format may open
-_BRIEF = 1_000_000  # entries that any NumPy or SciPy call gets through in a blink
+_BRIEF = 1_000_000  # entries, on which no NumPy or SciPy call takes long enough to delay Ctrl-C
 
 
 class LineError(ValueError):

@@ -11,6 +11,7 @@ from kforest.sources.tables.ids import is_integer
 from kforest.sources.tables.names import named_ends
 
 COMMENT_MARKS = ("#", "%")
+HASHTAG = re.compile(r"[#%]\w")  # an id such as #tag, or a comment without a space
 WHITESPACE = " "  # as a delimiter: any run of spaces and tabs
 TITLE_ROWS = 20  # how far down a header may sit
 _SYNTAX_ROWS = 200  # each is split in every way, to find the delimiter
@@ -21,6 +22,8 @@ _BRACKETED = re.compile(r"\s*\[?[(\[]([^()\[\]]*)[)\]]\]?,?\s*")  # as Python pr
 
 
 class Syntax(NamedTuple):
+    """What divides the cells, and whether each row stands in brackets, as "(1, 2)" does."""
+
     delimiter: str = WHITESPACE
     bracketed: bool = False
 
@@ -49,7 +52,7 @@ class Syntax(NamedTuple):
         return cells
 
     def glance(self, line: str) -> list[str]:
-        """Like `split`, but leaves a fault to be reported when the row is read in earnest."""
+        """Like `split`, but leaves a fault to be reported by `Rows`, with its line."""
         try:
             return self.split(re.sub(r"\s+#\s.*", "", line) if "#" in line else line)
         except csv.Error:
@@ -66,9 +69,9 @@ def find_syntax(lines: Sequence[str]) -> Syntax:
     best, best_score = WHITESPACE, (False, 0)
     for delimiter in "\t;,|":
         rows = list(map(Syntax(delimiter).glance, lines))
-        header = any(map(named_ends, rows[:TITLE_ROWS]))
         if any(map(_is_spaced, rows, words)):
             continue
+        header = any(map(named_ends, rows[:TITLE_ROWS]))
         # A title may well hold a comma, so the first of several lines has no vote.
         splits = [len(cells) > 1 for cells in rows if cells]
         score = header, sum(splits[len(splits) > 2 :])
@@ -82,7 +85,10 @@ def is_attributes(cell: str) -> bool:
 
 
 def _is_spaced(cells: list[str], words: list[str]) -> bool:
-    """Whether spaces divide this line, as in "1 2 0,5", "a b 0,5" and "(0, 0) (0, 1)"."""
+    """Whether spaces divide this line, as in "1 2 0,5", "a b 0,5" and "(0, 0) (0, 1)".
+
+    Its `cells` are split at another delimiter, and its `words` at spaces.
+    """
     if (
         not 2 <= len(words) <= WIDEST_LIST
         or cells[:2] == words[:2]

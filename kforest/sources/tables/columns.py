@@ -1,5 +1,6 @@
 """Choose the columns that hold the ends and the weight of each edge, or refuse to guess."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +28,7 @@ _SHOWN_ROWS, _SHOWN_CHARACTERS = 3, 160
 # end by this much, and by this many times more than the two ends do with each other.
 _TARGET_OVERLAP, _SOURCE_OVERLAP = 0.25, 0.75  # a sorted list starts with small sources
 _OVERLAP_FACTOR = 2
+_WEIGHT_ENTRY = re.compile(r"""['"]weight['"]:""")  # in a dictionary of attributes
 _LOG_ROWS = 20  # fewer weights than this may well be typed in rising order
 
 
@@ -41,6 +43,7 @@ class Options(NamedTuple):
 
     @property
     def allow_matrix(self) -> bool:
+        """`ends` and `bipartite` say that the table lists edges."""
         return self.ends is None and not self.bipartite
 
 
@@ -73,38 +76,50 @@ class Sample:
 class Choice(NamedTuple):
     ends: tuple[int, int]
     weight: int | None
+    attribute: bool  # that column holds dictionaries, and the weight is one of their entries
     two_kinds: bool  # an id that is in both columns of ends may stand for two nodes
 
 
-def choose(sample: Sample, ends: Ends | None, weight: Column | None) -> Choice:
-    """The columns that were asked for, and for the rest those that leave no doubt."""
-    names = sample.names or []
+def choose(sample: Sample, options: Options, has_attributes: bool) -> Choice:
+    """The columns that were asked for, and for the rest those that leave no doubt.
+
+    `has_attributes` says that the last column holds dictionaries, as networkx lists edges.
+    """
+    names, weight = sample.names or [], options.weight
     is_named = not are_placeholders(names)
-    column = None if weight is None or weight == "weight" else _locate(sample, [weight])[0]
-    pair = named_ends(names) if ends is None else _locate(sample, ends)
+    attribute = has_attributes and weight is not None and _weight_is_attribute(sample, weight)
+    column = None
+    if not (attribute or weight is None or weight == "weight"):
+        (column,) = _locate(sample, [weight])
+    pair = named_ends(names) if options.ends is None else _locate(sample, options.ends)
     source, target = pair or _unnamed_ends(sample, column, is_named)
     if len({source, target, column}) < 3:
         raise sample.refusal("the two ends and the weight must be in different columns")
-    if weight == "weight":
+    if attribute:
+        column = len(sample.columns) - 1
+    elif weight == "weight":
         column = (_named_weight if is_named else _unnamed_weight)(sample, (source, target))
     two_kinds = is_named and not pair and are_two_kinds(names[source], names[target])
-    return Choice((source, target), column, two_kinds)
+    return Choice((source, target), column, attribute, two_kinds)
 
 
 def has_other_ends(columns: Sequence[Sequence[str]]) -> bool:
-    """Whether the third of these columns could hold ids instead of one of the first two."""
+    """Whether the third of these columns could hold ids instead of one of the first two.
+
+    The two ends are cells of one kind. If all three columns are, the ends overlap the most.
+    """
     first, second, third, *more = columns
     if not (first and second and third):
         return False
     kinds = [cells.kind(column) for column in (first, second, third)]
     if cells.are_times(first) and (kinds[0] is str or not cells.are_times(second)):
-        return True
+        return True  # a time comes first
     if kinds[0] != kinds[1]:
         return kinds[2] in kinds[:2]
     if kinds[1] != kinds[2] or cells.are_times(third):
         return False
     usual, with_first, with_second = starmap(cells.overlap, combinations(columns[:3], 2))
-    if kinds[2] is str:  # no weights
+    if kinds[2] is str:  # text is no weight, so any overlap tells
         return max(with_first, with_second) >= usual
     is_too_wide = bool(more) and not cells.are_times(more[0])  # for two ends, a weight and a time
     if len(first) < cells.CONVINCING_ROWS:
@@ -113,12 +128,32 @@ def has_other_ends(columns: Sequence[Sequence[str]]) -> bool:
         return True
     if is_too_wide or cells.are_row_numbers(first):
         # Row numbers overlap with any ids, so the third column need not beat them.
-        return with_second >= min(usual, _SOURCE_OVERLAP) and len(set(third)) > 1
+        overlaps = with_second >= min(usual, _SOURCE_OVERLAP) and len(set(third)) > 1
+        return overlaps or _are_numbered_edges(first, second, third)
     return with_second > max(_TARGET_OVERLAP, _OVERLAP_FACTOR * usual)
 
 
+def _are_numbered_edges(first: Sequence[str], second: Sequence[str], third: Sequence[str]) -> bool:
+    """Whether row numbers as an end make a loop, while the next two columns are a simple graph."""
+    n_loops = sum(map(str.__eq__, first, second))
+    pairs = {frozenset(pair) for pair in zip(second, third, strict=False) if pair[0] != pair[1]}
+    return cells.are_row_numbers(first) and 0 < n_loops < len(first) == len(pairs)
+
+
+def _weight_is_attribute(sample: Sample, weight: Column) -> bool:
+    """Under a header, a column that is named for the weights goes before the dictionaries."""
+    if not sample.names:
+        return True
+    is_free = weight == "weight" and not any(map(is_weight_name, sample.names))
+    return is_free and any(map(_WEIGHT_ENTRY.search, sample.columns[-1]))
+
+
 def _locate(sample: Sample, wanted: Ends) -> list[int]:
-    """Names come first. Failing those, digits count from 1, as they do on the command line."""
+    """The positions of columns: by their exact names, by their names' keys, or else by number.
+
+    An int counts from 0, and digits in a str from 1, as on the command line. A pair of numbers is
+    either both names or both positions.
+    """
     for spell in str, key:
         names = [spell(name) for name in sample.names or []]
         if all(isinstance(c, str) and names.count(spell(c)) == 1 for c in wanted):
@@ -141,7 +176,7 @@ def _unnamed_ends(sample: Sample, weight: int | None, is_named: bool) -> Sequenc
         free = free if len(free) == 2 else [i for i in free if not is_known_name(names[i])]
         if not names[0] and cells.kind(sample.columns[0]) is str:
             free = []  # rows with names of their own may be those of a rectangular matrix
-    most = WIDEST_LIST - is_named  # a header's column of times is no longer free
+    most = WIDEST_LIST - 1 if is_named else WIDEST_LIST  # named times were left out above
     if len(free) == 2 or (
         2 < len(free) <= most and not has_other_ends([sample.columns[i] for i in free])
     ):
@@ -159,7 +194,7 @@ def _named_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
         [i for i, name in others.items() if name == "weight"]
         or [i for i, name in others.items() if key(name) == "weight"]
         or [i for i, name in others.items() if key(name) in ("weights", "edgeweight")]
-        or [i for i, name in others.items() if is_weight_name(name) or _is_unknown(sample, i)]
+        or [i for i in others if is_weight_name(others[i]) or _has_unexplained_numbers(sample, i)]
     )
     if len(found) == 1 and is_weight_name(others[found[0]]):
         return found[0]
@@ -179,7 +214,7 @@ def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
                 "the column after the ends looks like times. Ignore it with weight=None, "
                 f"or take it for weights with weight={free[2]}"
             )
-        if len(free) > WIDEST_LIST or not _is_unknown(sample, free[2]):
+        if len(free) > WIDEST_LIST or not _has_unexplained_numbers(sample, free[2]):
             raise _unclear_weight(sample)
         return free[2]
     for i in set(free).difference(ends):
@@ -188,12 +223,12 @@ def _unnamed_weight(sample: Sample, ends: tuple[int, int]) -> int | None:
         is_index = i < min(ends) and (
             len(set(column)) == 1 or cells.are_row_numbers(column) or cells.are_ascending(column)
         )
-        if _is_unknown(sample, i) and not (is_index or cells.are_times(column)):
+        if _has_unexplained_numbers(sample, i) and not (is_index or cells.are_times(column)):
             raise _unclear_weight(sample)
     return None
 
 
-def _is_unknown(sample: Sample, i: int) -> bool:
+def _has_unexplained_numbers(sample: Sample, i: int) -> bool:
     """Whether a column holds numbers, and its name does not say what they are."""
     is_known = sample.names and is_known_name(sample.names[i])
     return not is_known and any(map(cells.is_number, sample.columns[i]))

@@ -64,6 +64,7 @@ def two_sides(
 def _number(
     codes: IntArray, others: list[Hashable], as_text: bool
 ) -> tuple[NodeArray, Sequence[Hashable]]:
+    """Each code's position among the nodes, and the nodes: the integers, then the `others`."""
     distinct = _distinct(codes)
     if distinct[0] >= 0:
         first, last = int(distinct[0]), int(distinct[-1])
@@ -75,6 +76,7 @@ def _number(
 
 
 def _distinct(codes: IntArray) -> IntArray:
+    """The codes that occur, ascending: by marks in a table if they are dense, or by sorting."""
     low, high = min(int(codes.min()), 0), int(codes.max())
     if high - low < _SPARSENESS * codes.size:
         present = np.zeros(high - low + 1, dtype=bool)
@@ -90,7 +92,7 @@ def _positions(codes: IntArray, distinct: IntArray) -> NodeArray:
     table = np.zeros(size, dtype=np.int32)
     table[distinct % size] = np.arange(len(distinct))
     if min(distinct.min(), 0) + size > max(distinct.max(), 0):
-        return table[codes]
+        return table[codes]  # no two codes clash, and NumPy wraps the negative ones
     positions = table[codes % size]
     clashes = distinct[positions] != codes
     order = np.argsort(distinct)

@@ -62,9 +62,8 @@ def _labels(codes: IntArray, cells: list[str]) -> list[Hashable]:
     numbers = {k: Decimal(text) for k, text in texts.items() if _NUMERAL.fullmatch(text)}
     words = {k: text for k, text in texts.items() if k not in numbers and not text.isdecimal()}
     is_numbered = all(word.casefold() in _NOT_IDS for word in words.values())
-    _check_words(
-        codes, words, mark_gaps=is_numbered and (len(words) < len(cells) or codes.max() >= 0)
-    )
+    has_numbers = len(words) < len(cells) or codes.max() >= 0
+    _check_words(codes, words, among_numbers=is_numbered and has_numbers)
     if any(value != int(value) for value in numbers.values()):
         return labels  # beside 1.1 and 1.10, or 1.234, neither 1.0 nor 1.000 need mean 1
     for k, value in numbers.items():
@@ -85,7 +84,7 @@ def _name(cell: str) -> str:
     return unicodedata.normalize("NFKC" if cell.isdecimal() else "NFC", cell.replace("\xa0", " "))
 
 
-def _check_words(codes: IntArray, words: dict[int, str], *, mark_gaps: bool) -> None:
+def _check_words(codes: IntArray, words: dict[int, str], *, among_numbers: bool) -> None:
     """Refuse the ids that are no numbers, if they can hardly be names."""
     is_punctuated = all(map(_PUNCTUATED.fullmatch, words.values()))
     for k, word in words.items():
@@ -93,6 +92,6 @@ def _check_words(codes: IntArray, words: dict[int, str], *, mark_gaps: bool) -> 
             raise refusal(codes, k, f"{word!r} is no id" if word else "an end of the edge is empty")
         if is_punctuated:
             raise refusal(codes, k, f"the id {word!r} has punctuation around it; remove that")
-        if mark_gaps:
+        if among_numbers:
             fault = "among numbers marks a missing value or totals; remove the row, or rename it"
             raise refusal(codes, k, f"{word!r} {fault}")

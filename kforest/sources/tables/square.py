@@ -19,12 +19,15 @@ def read_matrix(
     to_numbers: Callable[[Sequence[Any]], FloatArray | None],
     options: Options,
 ) -> Reading | None:
-    """The graph, if these columns are a matrix. One more than rows, and the first labels them."""
+    """The graph, if these columns are a matrix. One more than rows, and the first labels them.
+
+    `to_numbers` gives the entries column by column, or None if some are no numbers.
+    """
     n, texts = len(columns[0]), list(map(str, names or []))
     if not options.allow_matrix or n < 2 or len(columns) not in (n, n + bool(names)):
         return None
-    rows, tops = list(map(str, columns[0])) if len(columns) > n else [], texts[-n:]
-    order, is_wide = _order(rows, tops), n > WIDEST_LIST
+    row_labels, column_labels = list(map(str, columns[0])) if len(columns) > n else [], texts[-n:]
+    order, is_wide = _order(row_labels, column_labels), n > WIDEST_LIST
     if not order:
         has_edge_names = named_ends(texts) or "weight" in map(key, texts)
         starts_with_ends = len(texts) > n and not (is_wide or is_known_name(texts[0]))
@@ -33,26 +36,33 @@ def read_matrix(
     if (values := to_numbers(columns[-n:])) is None:
         return None
     values = values.reshape(n, n).T[order or slice(None)]
-    signs = [np.array_equal(values, values.T), not values.diagonal().any()]
-    if signs[0] and as_matrix.get():  # its diagonal may hold anything
-        signs[1] = True
-    is_labelled = order and not is_range(tops)  # pandas numbers both axes of any table
-    if is_labelled or is_wide or (all(signs) and (order or n > 2)):
-        if rows and not (order or (are_row_numbers(rows) and not all(map(is_number, tops)))):
-            odd = sorted(set(rows) ^ set(tops))
-            raise ValueError(
-                f"the labels of this matrix's rows and columns repeat or differ: {odd!s:.200}"
-            )
+    is_symmetric = np.array_equal(values, values.T)
+    has_no_loops = not values.diagonal().any()
+    looks_like_matrix = is_symmetric and (has_no_loops or as_matrix.get())
+    is_labelled = order and not is_range(column_labels)  # pandas numbers both axes of any table
+    if is_labelled or is_wide or (looks_like_matrix and (order or n > 2)):
+        if row_labels and not order:
+            _check_numbered(row_labels, column_labels)
         nodes = list(names[-n:]) if names else None
         return matrices.read(
             values, weight=options.weight, symmetrize=options.symmetrize, nodes=nodes
         )
-    if (any(signs) and n > 2) or (as_matrix.get() and (signs[0] or not _are_edges(values))):
+    is_doubtful = n > 2 and (is_symmetric or has_no_loops)
+    if is_doubtful or (as_matrix.get() and (is_symmetric or not _are_edges(values))):
         raise ValueError(
             "this could be a full matrix or a list of edges. For edges, choose their columns with "
             "ends=(A, B); for a matrix, label its rows and columns"
         )
     return None
+
+
+def _check_numbered(row_labels: list[str], column_labels: list[str]) -> None:
+    """Labels that differ are an error, unless the rows are numbered and the columns named."""
+    if not are_row_numbers(row_labels) or all(map(is_number, column_labels)):
+        odd = sorted(set(row_labels) ^ set(column_labels))
+        raise ValueError(
+            f"the labels of this matrix's rows and columns repeat or differ: {odd!s:.200}"
+        )
 
 
 def _are_edges(values: FloatArray) -> bool:
@@ -62,10 +72,10 @@ def _are_edges(values: FloatArray) -> bool:
     return bool(are_ids and values[:, 2:3].all())
 
 
-def _order(rows: list[str], tops: list[str]) -> list[int]:
+def _order(row_labels: list[str], column_labels: list[str]) -> list[int]:
     """The row that bears each column's label, if each has one. Exact spellings go first."""
     for spell in str, str.casefold:
-        positions = {spell(label): i for i, label in enumerate(rows)}
-        if sorted(positions) == sorted(map(spell, tops)):
-            return [positions[spell(label)] for label in tops]
+        positions = {spell(label): i for i, label in enumerate(row_labels)}
+        if sorted(positions) == sorted(map(spell, column_labels)):
+            return [positions[spell(label)] for label in column_labels]
     return []
