@@ -167,7 +167,7 @@ def _read_columns(names: list[str] | None, columns: Sequence[Any], options: Opti
 
 
 def _dictionaries(column: Any) -> list[Any]:
-    cells = [{} if cell is None else cell for cell in column]
+    cells: list[Any] = [{} if cell is None else cell for cell in column]
     for row, cell in enumerate(cells):
         if not isinstance(cell, (dict, Mapping)):  # dict is much the quicker test
             raise RowError(row, f"expected a dictionary of attributes, found {cell!r:.100}")
