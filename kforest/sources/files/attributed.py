@@ -11,11 +11,12 @@ import numpy as np
 
 from kforest._support.optional import require
 from kforest._support.typing import Symmetrize
-from kforest.sources.edges import attribute_weights, graph_from_edges
+from kforest.sources.edges import Edges, attribute_weights, graph_from_edges
 from kforest.sources.files.streams import as_text, parsing
 from kforest.sources.reading import Reading
 
 _WEIGHT_NAMES = "weight", "Weight", "WEIGHT", "value", "Value"
+_STRING_OR_MANTISSA = re.compile(r'("[^"]*")|(?<=\s)([+-]?\d+)(?=[eE][+-]?\d)')
 
 
 class _Edge(NamedTuple):
@@ -31,7 +32,7 @@ def read_gml(stream: BinaryIO, *, weight: str | None, symmetrize: Symmetrize | N
         # networkx refuses parallel edges unless they are announced, which other writers omit.
         content = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text.read(), count=1)
     # Nor does it know an exponent without a decimal point: it would read 1e-05 as 1.
-    content = re.sub(r'("[^"]*")|(?<=\s)([+-]?\d+)(?=[eE][+-]?\d)', _add_point, content)
+    content = _STRING_OR_MANTISSA.sub(lambda match: match[1] or f"{match[2]}.0", content)
     with parsing("GML"):
         graph = nx.parse_gml(content, label=None)
         labels = dict(graph.nodes(data="label"))
@@ -105,7 +106,7 @@ def _graph(
     ends = [end for edge in edges for end in edge[:2]]
     positions = dict(zip(dict.fromkeys([*nodes, *ends]), count()))
     tails, heads = np.array([positions[end] for end in ends], dtype=np.int32).reshape(-1, 2).T
-    attributes, labels = [edge.attributes for edge in edges], list(positions)
+    numbered, attributes = Edges(tails, heads, list(positions)), [edge.attributes for edge in edges]
     if weight == "weight":
         weight = next((n for n in _WEIGHT_NAMES if any(n in edge for edge in attributes)), weight)
     for edge in attributes:
@@ -113,11 +114,5 @@ def _graph(
         if weight is not None and isinstance(edge.get(weight), str):
             with suppress(ValueError):  # refused below, with the name of its edge
                 edge[weight] = float(edge[weight])
-    weights = attribute_weights(attributes, weight, tails, heads, labels)
-    return graph_from_edges(
-        tails, heads, weights, labels, directed=any(kinds), symmetrize=symmetrize
-    )
-
-
-def _add_point(match: re.Match[str]) -> str:
-    return match[1] or match[2] + ".0"
+    weights = attribute_weights(numbered, attributes, weight)
+    return graph_from_edges(numbered, weights, symmetrize, directed=any(kinds))

@@ -2,24 +2,17 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from kforest._support.typing import IntArray, NodeArray
-from kforest.sources.edges import RowError
+from kforest.sources.edges import Edges, RowError
 
 INTEGER = r"(?:[1-9][0-9]{0,17}+|0)"  # comes back unchanged from int64, which "007" does not
 INTEGER_LIMIT = 10**18
 FLOAT_LIMIT = 2**53  # above it, float64 skips integers
 _SPARSENESS = 4  # slots of a look-up table for each id: few clashes, and no more memory than a sort
 is_integer = re.compile(INTEGER).fullmatch
-
-
-class Edges(NamedTuple):
-    tails: NodeArray
-    heads: NodeArray
-    nodes: Sequence[Hashable]
 
 
 class Codes(dict[Hashable, int]):
@@ -63,6 +56,7 @@ def decode(codes: IntArray, values: Sequence[int]) -> IntArray:
 def two_sides(
     tails: NodeArray, heads: NodeArray, left: Sequence[Hashable], right: Sequence[Hashable]
 ) -> Edges:
+    """A bipartite graph's edges, from positions in `left` to positions in `right`."""
     nodes = [*(("left", x) for x in left), *(("right", y) for y in right)]
     return Edges(tails, heads + np.int32(len(left)), nodes)
 
@@ -70,6 +64,7 @@ def two_sides(
 def _number(
     codes: IntArray, others: list[Hashable], as_text: bool
 ) -> tuple[NodeArray, Sequence[Hashable]]:
+    """Each code's position among the nodes, and the nodes: the integers, then the `others`."""
     distinct = _distinct(codes)
     if distinct[0] >= 0:
         first, last = int(distinct[0]), int(distinct[-1])
@@ -81,6 +76,7 @@ def _number(
 
 
 def _distinct(codes: IntArray) -> IntArray:
+    """The codes that occur, ascending: by marks in a table if they are dense, or by sorting."""
     low, high = min(int(codes.min()), 0), int(codes.max())
     if high - low < _SPARSENESS * codes.size:
         present = np.zeros(high - low + 1, dtype=bool)
@@ -96,7 +92,7 @@ def _positions(codes: IntArray, distinct: IntArray) -> NodeArray:
     table = np.zeros(size, dtype=np.int32)
     table[distinct % size] = np.arange(len(distinct))
     if min(distinct.min(), 0) + size > max(distinct.max(), 0):
-        return table[codes]
+        return table[codes]  # no two codes clash, and NumPy wraps the negative ones
     positions = table[codes % size]
     clashes = distinct[positions] != codes
     order = np.argsort(distinct)
