@@ -1,9 +1,13 @@
 """Lanczos steps in single precision, on several vectors of random signs side by side.
 
+Each vector is a lane of a SIMD register. Without shifts, the lanes step on A itself.
+
 A lane with a shift t steps on S (A − t) S, which has as many negative eigenvalues as A has below t
-(Sylvester). S is diagonal, with S(x)⁻² = |A(x, x) − t| + min(r(x), t) / 2, where r(x) is the
-width of the node's own share of the spectrum. Hubs then do not set the resolution. Without shifts,
-the lanes step on A itself.
+(Sylvester). S is diagonal, with S(x)⁻² = |A(x, x) − t| + min(r(x), t) / 2 + t / 64, where r(x) is
+the width of the node's local density of states. Hubs then do not set the resolution.
+
+A step is two passes over the rows. Threads share a pass in parts, and each part goes through its
+rows a window at a time. Cython cannot assign a number to a SIMD vector, so v − v stands for 0.
 """
 
 import numpy as np
@@ -16,7 +20,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from .interrupt cimport poll_between
 from .intrinsics cimport cache_aligned, float1, float4, float16, prefetch, vectorised
-from .single cimport ROWS, SingleGraph
+from .single cimport WINDOW, SingleGraph
 from .splitmix cimport splitmix
 
 cpdef enum:
@@ -24,14 +28,14 @@ cpdef enum:
     MANY_LANES = 16  # a cache line
 
 cdef enum:
-    RUN = 16     # products that are summed in single precision; more would shift the nodes
-    AHEAD = 512  # entries, by which requests to memory lead their use
+    SHORT_SUM = 16  # terms that are added in single precision; more would shift the Ritz values
+    AHEAD = 512     # entries, by which prefetching leads their use
 
-cdef float NEGLIGIBLE = 1e-18  # a squared norm
+cdef float NEGLIGIBLE = 1e-18  # a squared norm, below which a lane has exhausted its Krylov space
 cdef float LEAST_SCALE = 1 / 64.0  # times t, added to S⁻²
-cdef float HALF = 0.5, QUARTER = 0.25
-cdef double MAX_LEAK = 1e3  # times rounding: its square is still negligible
-cdef unsigned int HADAMARD[MANY_LANES]  # a bit for each sign
+cdef float HALF = 0.5, QUARTER = 0.25  # as literals, they would be doubles
+cdef double MAX_NULL_GROWTH = 1e3  # of rounding errors along a null vector, before a projection
+cdef unsigned int HADAMARD[MANY_LANES]  # the rows of Hadamard's matrix, with a bit for each sign
 HADAMARD = [sum(((i & j).bit_count() & 1) << j for j in range(16)) for i in range(16)]
 
 ctypedef fused Lanes:
@@ -55,15 +59,18 @@ def tridiagonalise(
 ):
     """Return α and β, each as [step, lane], and each probe's squared length.
 
-    The zero eigenvalues are left out: they are lifted above the shift, or else projected out. A
-    lane's β is 0 once it is exhausted. With `tolerances`, the steps end when each lane's bracket at
-    0 is that narrow, in eigenvalues. With `colours`, a node's signs are a row of Hadamard's matrix
-    times one random sign, so that the noise between nodes of different colours cancels over lanes.
+    The zero eigenvalues are left out: deflation moves them above the shift, or without shifts they
+    are projected out. A lane's β is 0 once its Krylov space is exhausted.
+
+    With `tolerances`, the steps end when each lane's Gauss-Radau bounds on the count below its
+    shift are that many eigenvalues apart. With `colours`, a node's signs are a row of Hadamard's
+    matrix times one random sign, so that the noise between nodes of different colours cancels over
+    the lanes.
     """
     cdef _Recurrence state = _Recurrence(graph, key, n_lanes, shifts, colours)
     result, lengths = np.zeros((2, n_steps, n_lanes)), np.array(state.norm)[:n_lanes] ** 2
     cdef double[:, ::1] alpha = result[0], beta = result[1]
-    # A bracket's width is the Christoffel function 1 / Σ p_k(0)², of the orthonormal polynomials.
+    # The bounds differ by the Christoffel function 1 / Σ p_k(0)², of the orthonormal polynomials.
     cdef double[::1] goal = np.ones(n_lanes) if tolerances is None else lengths / tolerances
     cdef double[::1] total = np.ones(n_lanes)
     cdef int lane, step = 0, n_open = n_lanes
@@ -83,10 +90,10 @@ def tridiagonalise(
 cdef enum Pass:
     DRAW           # current = random signs
     SCALE_NULL     # current = S² times the null vectors
-    ORTHOGONALISE  # current −= drop × other
+    ORTHOGONALISE  # current −= multiple × other
     OVERLAP        # nothing but the overlaps, which all of the above may take too
     PROJECT        # current −= its part along the null vectors
-    APPLY          # other = keep × the operator on current − drop × other
+    APPLY          # other = inverse_norm × the operator on current − multiple × other
 
 
 @cython.final
@@ -99,19 +106,19 @@ cdef class _Recurrence:
     cdef bint is_scaled
     cdef const uint8_t[::1] colours       # or empty
     cdef float[::1] memory
-    cdef float* current
-    cdef float* other
+    cdef float* current                   # the newest Lanczos vector, as [node, lane]
+    cdef float* other                     # the one before, which the next one overwrites
     cdef Pass kind                        # of the pass that is running
     cdef int64_t part_size
     cdef int n_projections                # that are due, one in each step
     cdef double[:, ::1] products          # [part, lane]: the inner product that a pass sums
     cdef double[:, :, ::1] overlaps       # [part, component, lane]: of `current` and a null vector
-    cdef double[:, ::1] lifts             # [component, lane]: where its zero moves to, or else −1
-    cdef float[:, ::1] along_null         # `lifts` times the overlaps
+    cdef double[:, ::1] null_factors      # [component, lane]: where deflation moves its zero, or −1
+    cdef float[:, ::1] along_null         # `null_factors` times the overlaps
     cdef float shift[MANY_LANES]
-    cdef float keep[MANY_LANES]           # this and `drop` repeat, to fill 16 lanes
-    cdef float drop[MANY_LANES]
-    cdef double product[MANY_LANES]
+    cdef float inverse_norm[MANY_LANES]   # this and `multiple` repeat, to fill 16 lanes
+    cdef float multiple[MANY_LANES]       # of `other`, that a pass subtracts
+    cdef double product[MANY_LANES]       # `products`, added up over the parts
     cdef double alpha[MANY_LANES]
     cdef double norm[MANY_LANES]
     cdef double other_norm[MANY_LANES]
@@ -126,58 +133,59 @@ cdef class _Recurrence:
         self.memory = np.zeros(2 * size + MANY_LANES, np.float32)
         self.current = <float*> cache_aligned(&self.memory[0])
         self.other = self.current + size
-        rows = max(part_size(n, matrix.graph.neighbours.shape[0]), RUN * matrix.n_components)
-        self.part_size = (rows + ROWS - 1) // ROWS * ROWS
+        # Each part holds `overlaps` for every component, so many components mean few parts.
+        rows = max(part_size(n, matrix.graph.neighbours.shape[0]), MANY_LANES * matrix.n_components)
+        self.part_size = (rows + WINDOW - 1) // WINDOW * WINDOW
         n_parts = (n + self.part_size - 1) // self.part_size
         self.products = np.zeros((n_parts, MANY_LANES))
         self.overlaps = np.zeros((n_parts, max(matrix.n_components, 1), n_lanes))
-        self.lifts = np.full((matrix.n_components, n_lanes), 1.0 if self.is_scaled else -1.0)
-        self.along_null = np.zeros_like(self.lifts, np.float32)
+        self.null_factors = np.full((matrix.n_components, n_lanes), 1.0 if self.is_scaled else -1.0)
+        self.along_null = np.zeros_like(self.null_factors, np.float32)
         for lane in range(n_lanes):
             self.shift[lane] = shifts[lane] if self.is_scaled else 0
             self.other_norm[lane], self.at_zero[lane] = INFINITY, 1
         if self.is_scaled:
             matrix.prepare_radii()
         if self.is_scaled and matrix.n_components:
-            # A lift of this size adds a term of norm about 1 to S (A − t) S.
+            # Moving a zero eigenvalue this far adds a term of norm about 1 to S (A − t) S.
             with nogil:
                 self.sweep(SCALE_NULL)
-            self.lifts = shifts + 1 / np.maximum(self.along_null, NEGLIGIBLE, dtype=float)
+            self.null_factors = shifts + 1 / np.maximum(self.along_null, NEGLIGIBLE, dtype=float)
         self.n_projections = matrix.n_components and not self.is_scaled
         with nogil:
-            self.finish(DRAW)
+            self.sweep_and_norm(DRAW)
 
     cdef int advance(self) except -1 nogil:
         """Take one step. Its β is the new `norm`."""
         cdef int i, lane
-        cdef double following, leak = 0
+        cdef double following, growth = 0
         for i in range(MANY_LANES):
             lane = i % self.n_lanes
-            self.keep[i] = 1 / self.norm[lane] if self.norm[lane] else 0
-            self.drop[i] = self.norm[lane] / self.other_norm[lane] if self.norm[lane] else 0
+            self.inverse_norm[i] = 1 / self.norm[lane] if self.norm[lane] else 0
+            self.multiple[i] = self.norm[lane] / self.other_norm[lane] if self.norm[lane] else 0
         self.sweep(APPLY)
         for i in range(MANY_LANES):
             lane = i % self.n_lanes
-            self.alpha[lane] = self.product[lane] * self.keep[lane]
-            self.drop[i] = self.alpha[lane] * self.keep[lane]
+            self.alpha[lane] = self.product[lane] * self.inverse_norm[lane]
+            self.multiple[i] = self.alpha[lane] * self.inverse_norm[lane]
             self.other_norm[lane] = self.norm[lane]
         self.current, self.other = self.other, self.current
-        self.finish(ORTHOGONALISE)
+        self.sweep_and_norm(ORTHOGONALISE)
         for lane in range(self.n_lanes):
             following = -(self.alpha[lane] * self.at_zero[lane] + self.older_at_zero[lane])
             self.older_at_zero[lane] = self.norm[lane] * self.at_zero[lane]
             self.at_zero[lane] = following / self.norm[lane] if self.norm[lane] else 0
-            leak = max(leak, fabs(self.at_zero[lane]))
+            growth = max(growth, fabs(self.at_zero[lane]))
         # What rounding leaves along a null vector grows as p_k(0). Two projections in a row remove
         # it: the selective orthogonalisation of Parlett and Scott (1979).
-        if leak > MAX_LEAK and self.matrix.n_components and not self.is_scaled:
+        if growth > MAX_NULL_GROWTH and self.matrix.n_components and not self.is_scaled:
             for lane in range(self.n_lanes):
                 self.at_zero[lane], self.older_at_zero[lane] = 1, 0
             self.n_projections = 2
-            self.finish(OVERLAP)
+            self.sweep_and_norm(OVERLAP)
         return 0
 
-    cdef int finish(self, Pass kind) except -1 nogil:
+    cdef int sweep_and_norm(self, Pass kind) except -1 nogil:
         """Make a pass, then a projection if one is due, and take the norm."""
         cdef int lane
         self.sweep(kind)
@@ -194,6 +202,7 @@ cdef class _Recurrence:
         return self.n_projections and self.kind < PROJECT
 
     cdef int sweep(self, Pass kind) except -1 nogil:
+        """Make a pass over all rows, and add up the parts' `products` and `overlaps`."""
         cdef int64_t part, c, lane, n = self.matrix.n_nodes
         cdef double total
         self.kind = kind
@@ -213,7 +222,7 @@ cdef class _Recurrence:
                 total = 0
                 for part in range(self.products.shape[0]):
                     total += self.overlaps[part, c, lane]
-                self.along_null[c, lane] = self.lifts[c, lane] * total
+                self.along_null[c, lane] = self.null_factors[c, lane] * total
         return 0
 
     def run(self, int64_t first, int64_t _last):
@@ -229,7 +238,7 @@ cdef class _Recurrence:
         if self.needs_overlaps():
             self.overlaps[part, :, :] = 0
         while last < end:
-            first, last = last, min(last + ROWS, end)
+            first, last = last, min(last + WINDOW, end)
             _dispatch(self, first, last, products, &self.overlaps[part, 0, 0])
             poll_between(self.matrix.graph.offsets[first], self.matrix.graph.offsets[last])
         for i in range(MANY_LANES):
@@ -258,7 +267,7 @@ cdef inline void _window(
     double* overlaps,
 ) noexcept nogil:
     """One pass over one window of rows, in stages that each find it in the cache."""
-    cdef float memory[(ROWS + 1) * MANY_LANES]
+    cdef float memory[(WINDOW + 1) * MANY_LANES]
     cdef Lanes* sums = <Lanes*> cache_aligned(memory)
     if self.kind == APPLY:
         if self.matrix.graph.weighted:
@@ -269,7 +278,7 @@ cdef inline void _window(
         _add_null(self, current + first, False, first, last)
     elif self.kind <= SCALE_NULL:
         _start(self, current, first, last)
-    if Lanes is float1:
+    if Lanes is float1:  # a vector then takes 16 rows
         _combine[float16, float16](self, <float16*> sums, NULL, False, first, products)
     elif self.is_scaled:
         if self.kind == APPLY and self.matrix.n_components:
@@ -290,6 +299,7 @@ cdef inline float _scale(float diagonal, float radius, float t) noexcept nogil:
 cdef inline void _start(
     _Recurrence self, Lanes* current, int64_t first, int64_t last
 ) noexcept nogil:
+    """Fill these rows for the passes DRAW and SCALE_NULL."""
     cdef int64_t x, lane, n_lanes = sizeof(Lanes) // sizeof(float)
     cdef float diagonal, radius, size
     cdef float* values
@@ -323,7 +333,7 @@ cdef inline void _gather(
     cdef const Lanes* other = <Lanes*> self.other
     cdef Lanes zero = (<Lanes*> self.shift)[0] - (<Lanes*> self.shift)[0], even, odd
     cdef int64_t i, row, entry, end, lead
-    # Memory is asked for in its own order, a window early if the rows are read in another.
+    # Entries are prefetched in the order of memory: a window ahead, if the rows are read by length.
     cdef int64_t requested = offsets[last] if order else offsets[first] + AHEAD
     for i in range(last - first):
         row = order[i] if order else i
@@ -332,7 +342,7 @@ cdef inline void _gather(
         prefetch(offsets + last + i)
         if Lanes is not float1:
             prefetch(other + first + i)
-            prefetch(current + first + i + ROWS)
+            prefetch(current + first + i + WINDOW)
         while True:
             prefetch(y + entry + lead)
             if weighted:
@@ -354,7 +364,7 @@ cdef inline void _gather(
         if entry < end:
             odd += current[y[entry]] * w[entry] if weighted else current[y[entry]]
         sums[row] = even + odd
-    for i in range(last - first, ROWS):
+    for i in range(last - first, WINDOW):
         sums[i] = zero
 
 
@@ -377,15 +387,15 @@ cdef inline void _combine(
     cdef const PerRow* diagonal = <PerRow*> &self.matrix.diagonal[first]
     cdef const PerRow* mass = <PerRow*> &self.matrix.mass[first]
     cdef const float* radius = &self.matrix.radius[first] if is_scaled else NULL
-    cdef Lanes shift = (<Lanes*> self.shift)[0], keep = (<Lanes*> self.keep)[0]
-    cdef Lanes drop = (<Lanes*> self.drop)[0], scale = shift, product, value
+    cdef Lanes shift = (<Lanes*> self.shift)[0], inverse_norm = (<Lanes*> self.inverse_norm)[0]
+    cdef Lanes multiple = (<Lanes*> self.multiple)[0], scale = shift, product, value
     cdef Pass kind = self.kind
     cdef PerRow sign = mass[0] / mass[0], inverse_mass
-    if self.matrix.graph.common_weight < 0:
+    if self.matrix.graph.common_weight < 0:  # equal weights are never read, so nor is their sign
         sign = -sign
-    for run in range(<int> (ROWS // RUN * sizeof(float) // sizeof(PerRow))):
+    for run in range(<int> (WINDOW // SHORT_SUM * sizeof(float) // sizeof(PerRow))):
         product = shift - shift
-        for i in range(run * RUN, (run + 1) * RUN):
+        for i in range(run * SHORT_SUM, (run + 1) * SHORT_SUM):
             for lane in range(n_lanes if is_scaled else 0):
                 (<float*> &scale)[lane] = _scale(
                     (<float*> diagonal)[i], radius[i], (<float*> &shift)[lane]
@@ -396,9 +406,9 @@ cdef inline void _combine(
                 value = value * diagonal[i] - sums[i] * inverse_mass
                 if is_scaled:
                     value = (value - shift * current[i]) / scale
-                other[i] = value = keep * value - drop * other[i]
+                other[i] = value = inverse_norm * value - multiple * other[i]
             elif kind == ORTHOGONALISE:
-                current[i] = value = value - drop * other[i]
+                current[i] = value = value - multiple * other[i]
             if is_scaled:
                 value *= scale
             product += value * mass[i] * current[i]
@@ -422,13 +432,14 @@ cdef inline void _add_null(
 cdef inline void _overlap(
     _Recurrence self, const Lanes* current, int64_t x, int64_t last, double* overlaps
 ) noexcept nogil:
+    """Add the inner products of `current` with the null vectors, over the rows from x on."""
     cdef int64_t c, stop, lane, n_lanes = sizeof(Lanes) // sizeof(float)
     cdef const int32_t* components = &self.matrix.components[0]
     cdef const float* null = &self.matrix.null[0]
     cdef const float* mass = &self.matrix.mass[0]
     cdef Lanes total
     while x < last:
-        c, stop, total = components[x], min(x + RUN, last), current[x] - current[x]
+        c, stop, total = components[x], min(x + SHORT_SUM, last), current[x] - current[x]
         while x < stop and components[x] == c:
             total += current[x] * (mass[x] * null[x])
             x += 1

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from .graph cimport CompiledGraph
 
 cdef enum:
-    ROWS = 256  # in a window. The arrays of nodes are padded to whole windows
+    WINDOW = 256  # rows that a step takes together. The arrays of nodes are padded to whole windows
 
 
 # Equal weights are never read, so the vectors carry the masses: they are M^(−1/2) times those of A.

@@ -9,12 +9,11 @@ from typing import Any, get_args
 import numpy as np
 import scipy.sparse as sp
 
-from kforest._kernels.scan import scan
 from kforest._support.typing import FloatArray, Laplacian, NodeArray, Symmetrize
-from kforest.graph.canonical import Labels, canonical_adjacency, check_weights
+from kforest.graph.canonical import Labels, check_weights
 from kforest.graph.operator import Operator
-from kforest.graph.rows import read_only, rows_of
-from kforest.graph.symmetric import Symmetric, operator_of
+from kforest.graph.rows import read_only
+from kforest.graph.symmetric import laplacian_of, operator_of
 
 
 class Graph:
@@ -71,22 +70,15 @@ class Graph:
     ) -> None:
         if laplacian not in get_args(Laplacian):
             raise ValueError(f"laplacian must be one of {get_args(Laplacian)}, not {laplacian!r}")
-        rows = rows_of(matrix, copy=not borrow) if symmetrize is None else None
-        if rows is None or (sums := scan(*rows)) is None:
-            rows = rows_of(canonical_adjacency(matrix, nodes, symmetrize), copy=False)
-            assert rows is not None
-            sums = scan(*rows)
-            assert sums is not None
-        degrees, fingerprints = read_only(sums[0]), read_only(sums[1])
-        if nodes is not None and len(nodes) != len(degrees):
-            raise ValueError(f"there are {len(nodes)} labels for {len(degrees)} nodes")
+        checked = laplacian_of(matrix, nodes, symmetrize, borrow=borrow)
+        degrees = checked.sums
         loops = read_only(loops.astype(np.float64)) if loops is not None and loops.any() else None
         masses = degrees if laplacian == "normalized" else None
         if masses is not None and loops is not None:
             everyone = np.arange(len(degrees))
             check_weights(everyone, everyone, loops, nodes)
             masses = degrees + loops
-        operator = operator_of(Symmetric(rows, degrees, fingerprints, nodes), masses)
+        operator = operator_of(checked, masses)
         vars(self).update(
             nodes=operator.nodes,
             laplacian=laplacian,
@@ -148,6 +140,7 @@ def _restore(
     loops: FloatArray | None = None,
     loop_factor: int = 1,
 ) -> Graph:
+    """Unpickle a graph. The defaults serve the pickles of version 0.1."""
     return Graph(
         adjacency,
         nodes=nodes,

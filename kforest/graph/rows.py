@@ -13,11 +13,14 @@ from kforest.graph.operator import Couplings
 
 ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
 
+_BYTES_PER_NODE = 24  # an offset, and the degree and the fingerprint that `scan` gives it
+
 
 def rows_of(matrix: Any, *, copy: bool, merge: bool = True) -> Couplings | None:
     """Return arrays that are safe to scan, or None if `matrix` is not plain CSR or dense.
 
-    With `merge`, weights that are all equal become one number.
+    Only their shapes and types are checked here; `scan` checks their contents. Without `copy` they
+    may be views of the matrix's own. With `merge`, weights that are all equal become one number.
     """
     indptr: NDArray[Any]
     if isinstance(matrix, sp.csr_array | sp.csr_matrix):
@@ -35,10 +38,11 @@ def rows_of(matrix: Any, *, copy: bool, merge: bool = True) -> Couplings | None:
         and data.ndim == 1
         and indptr.dtype.kind == indices.dtype.kind == "i"
         and np.can_cast(data.dtype, np.float64)
+        # A wide index that is out of range could wrap into it as an int32.
         and (indices.itemsize <= 4 or 0 <= indices.min(initial=0) <= indices.max(initial=0) < n)
     ):
         return None
-    require_memory(24 * n, f"a graph of {n:,} nodes")
+    require_memory(_BYTES_PER_NODE * n, f"a graph of {n:,} nodes")
 
     def typed(array: NDArray[Any], dtype: type) -> NDArray[Any]:
         return read_only(array.astype(dtype, order="C", copy=copy or not array.flags.aligned))
@@ -49,6 +53,7 @@ def rows_of(matrix: Any, *, copy: bool, merge: bool = True) -> Couplings | None:
 
 
 def common_value(data: NDArray[Any]) -> float | None:
+    """The one value that all of `data` has, if there is one."""
     if not len(data):
         return 1.0
     is_plain = data.dtype == np.float64 and data.flags.c_contiguous and data.flags.aligned
