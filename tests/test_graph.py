@@ -244,6 +244,13 @@ def test_a_graph_pickles(w):
     assert_array_equal(*(kf.sample_forest(g, 0.5, rng=1).parent for g in (graph, twin)))
 
 
+def test_a_graph_that_version_0_1_pickled_still_opens():
+    arguments = pickle.dumps((sp.csr_array(PATH), "abc", "normalized"), protocol=0)
+    graph = pickle.loads(b"ckforest.graph\n_restore\n" + arguments[:-1] + b"R.")
+    assert (graph.nodes, graph.laplacian) == ("abc", "normalized")
+    assert_array_equal(graph.adjacency.toarray(), PATH)
+
+
 def sample_from_many_threads():
     rng = np.random.default_rng(0)
     arcs = sp.coo_array((rng.random(20_000), rng.integers(0, 5000, (2, 20_000))), (5000, 5000))
