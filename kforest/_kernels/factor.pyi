@@ -5,11 +5,8 @@ from typing_extensions import Buffer
 from kforest._kernels.fronts import Fronts
 from kforest._support.typing import FloatArray, NodeArray
 
-def factor_entries(symbolic: Fronts) -> int: ...
-
 @final
 class Factor:
-    order: Buffer
     pivots: Buffer
     unit: float
     def __init__(self, symbolic: Fronts, ground: FloatArray) -> None: ...

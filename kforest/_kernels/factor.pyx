@@ -8,20 +8,11 @@ from libc.string cimport memset
 
 from .frontal cimport PANEL, assemble, eliminate, pivot_at
 from .fronts cimport Front, Fronts, row_start
-from .graph cimport CompiledGraph
 from .interrupt cimport poll_between
 from .intrinsics cimport cache_aligned, double1, double8, vectorised
 
 cdef enum:
-    ROWS = 4  # multiplied at a time, so that their sums do not wait for one another
-
-
-def factor_entries(Fronts symbolic):
-    """How many numbers a `Factor` keeps."""
-    cdef int64_t f, total = 0
-    for f in range(symbolic.fronts.shape[0]):
-        total += _n_stored(&symbolic.fronts[f])
-    return total
+    ROW_GROUP = 4  # rows multiplied at a time, so that their sums do not wait for one another
 
 
 @cython.final
@@ -34,23 +25,22 @@ cdef class Factor:
 
     cdef Fronts symbolic
     cdef int32_t n_nodes        # of the graph, and so the number of the ground
-    cdef readonly int32_t[::1] order
+    cdef int32_t[::1] order
     cdef int32_t[::1] kept      # each front's kept nodes, beside its `targets`
     cdef int32_t[::1] nodes     # all those of one front
-    cdef double[::1] chances    # each front's pivot rows, over their sums
+    cdef double[::1] entries    # of −L: each front's pivot rows, over their sums
     cdef readonly double[::1] pivots
     cdef readonly double unit
 
     def __init__(self, Fronts symbolic, ground):
-        cdef CompiledGraph graph = symbolic.arguments[0]
-        order = symbolic.arguments[1]
-        self.symbolic, self.order, self.n_nodes = symbolic, order, graph.n_nodes
-        self.unit, self.pivots = np.max(graph.degrees), np.empty(symbolic.n_nodes)
-        self.chances = np.empty(factor_entries(symbolic))
+        self.symbolic, self.order, self.n_nodes = symbolic, symbolic.order, symbolic.graph.n_nodes
+        self.unit, self.pivots = symbolic.unit, np.empty(symbolic.n_nodes)
+        self.entries = np.empty(symbolic.n_factor)
         self.nodes = np.empty(symbolic.n_nodes + 1, np.int32)
-        self.kept = np.full(symbolic.targets.shape[0], graph.n_nodes, np.int32)
-        cdef double[::1] work = np.empty(symbolic.n_work), grounds = ground[order] / self.unit
-        cdef double* stored = &self.chances[0]
+        self.kept = np.full(symbolic.targets.shape[0], self.n_nodes, np.int32)
+        cdef double[::1] work = np.empty(symbolic.n_work)
+        cdef double[::1] grounds = ground[symbolic.order] / self.unit
+        cdef double* stored = &self.entries[0]
         cdef Front* front
         cdef int64_t f, i, child, size, done = 0
         with nogil:
@@ -62,6 +52,7 @@ cdef class Factor:
                     poll_between(done, done + row_start(size) + 1)
                     done += row_start(size) + 1
                 stored += _n_stored(front)
+            # From the roots down, find out which nodes of the graph each front keeps.
             for f in range(symbolic.fronts.shape[0] - 1, -1, -1):
                 self.list_nodes(&symbolic.fronts[f])
                 child = symbolic.fronts[f].first_child
@@ -72,6 +63,7 @@ cdef class Factor:
                     child = front.sibling
 
     cdef inline void list_nodes(self, const Front* front) noexcept nogil:
+        """Set `nodes` to those of this front."""
         cdef int64_t i
         for i in range(front.n_kept):
             self.nodes[i] = self.kept[front.targets + i]
@@ -79,10 +71,10 @@ cdef class Factor:
             self.nodes[i] = self.order[pivot_at(front, i)]
 
     def solve(self, b):
-        """Return the inverse times the vector b."""
+        """Return the inverse times the vector b, by forward and back substitution."""
         result = np.zeros(self.n_nodes + 1)
         cdef double[::1] x = result, load = np.append(b, 0.0)
-        cdef const double* stored = &self.chances[0]
+        cdef const double* stored = &self.entries[0]
         cdef const double* row
         cdef Front* front
         cdef int64_t f, i, j
@@ -128,7 +120,7 @@ cdef class Factor:
         cdef int64_t widest = np.asarray(symbolic.fronts)["size"].max()
         cdef char[::1] memory = np.empty((2 * widest + 1) * sizeof(double8), np.int8)
         cdef double8* vectors = <double8*> cache_aligned(&memory[0])
-        cdef const double* stored = &self.chances[0] + self.chances.shape[0]
+        cdef const double* stored = &self.entries[0] + self.entries.shape[0]
         cdef double* rows
         cdef Front* front
         cdef int64_t f, i, j, entry, pivot, done = 0
@@ -138,7 +130,7 @@ cdef class Factor:
                 rows, stored = &work[front.start], stored - _n_stored(front)
                 i = front.n_kept
                 while i < front.size:
-                    _restore(self, front, rows, stored, vectors, i)
+                    _extend(self, front, rows, stored, vectors, i)
                     poll_between(done, done + row_start(i) + 1)
                     done, i = done + row_start(i) + 1, i + PANEL
                 self.list_nodes(front)
@@ -154,6 +146,7 @@ cdef class Factor:
 
 
 cdef inline int64_t _stored_at(const Front* front, int64_t i) noexcept nogil:
+    """Where a pivot's row begins among its front's `entries`."""
     return row_start(i) - row_start(front.n_kept)
 
 
@@ -178,37 +171,37 @@ cdef vectorised _factorise(
             stored[_stored_at(front, i) + j] = rows[row_start(i) + j] * inverse
 
 
-cdef vectorised _restore(
-    Factor self, Front* front, double* rows, const double* stored, double8* chances, int64_t size
+cdef vectorised _extend(
+    Factor self, Front* front, double* rows, const double* stored, double8* vectors, int64_t size
 ) noexcept nogil:
     """Extend the resistances among `size` nodes to a panel more, with a lane for each new node."""
-    cdef int64_t i, j, end = min(size + PANEL, front.size), n_grouped = size - size % ROWS
-    cdef double8* means = chances + end  # Σ_j p_j R(j, i)
-    cdef double spread, own
-    memset(chances, 0, 2 * end * sizeof(double8))
+    cdef int64_t i, j, end = min(size + PANEL, front.size), n_grouped = size - size % ROW_GROUP
+    cdef double8* means = vectors + end  # Σ_j p_j R(j, i)
+    cdef double double_sum, own
+    memset(vectors, 0, 2 * end * sizeof(double8))
     for i in range(size, end):
         for j in range(i):
-            (<double*> &chances[j])[i - size] = stored[_stored_at(front, i) + j]
-    for i in range(n_grouped // ROWS):
-        _multiply(rows, chances, means, ROWS * i, ROWS)
+            (<double*> &vectors[j])[i - size] = stored[_stored_at(front, i) + j]
+    for i in range(n_grouped // ROW_GROUP):
+        _multiply(rows, vectors, means, ROW_GROUP * i, ROW_GROUP)
     for i in range(n_grouped, end):
         if i >= size:
-            spread = 0
+            double_sum = 0
             for j in range(i):
-                spread += stored[_stored_at(front, i) + j] * (<double*> &means[j])[i - size]
-            own = 1 / self.pivots[pivot_at(front, i)] - spread / 2
+                double_sum += stored[_stored_at(front, i) + j] * (<double*> &means[j])[i - size]
+            own = 1 / self.pivots[pivot_at(front, i)] - double_sum / 2
             for j in range(i):
                 rows[row_start(i) + j] = own + (<double*> &means[j])[i - size]
         if i + 1 < end:
-            _multiply(rows, chances, means, i, 1)
+            _multiply(rows, vectors, means, i, 1)
 
 
 cdef inline void _multiply(
     const double* rows, const double8* vectors, double8* products, int64_t i, int n_rows
 ) noexcept nogil:
     """Add the share of some rows from i on, and of their mirror images, to a symmetric product."""
-    cdef double8 sums[ROWS]
-    cdef double8 own[ROWS]
+    cdef double8 sums[ROW_GROUP]
+    cdef double8 own[ROW_GROUP]
     cdef double8 mirrored
     cdef int64_t j, k
     for k in range(n_rows):

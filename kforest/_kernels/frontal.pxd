@@ -57,7 +57,10 @@ cdef inline int64_t pivot_at(const Front* front, int64_t i) noexcept nogil:
 cdef inline int eliminate(
     Lanes* rows, int64_t size, int64_t n_kept, const Lanes* one, Lanes* pivots
 ) noexcept nogil:
-    """Eliminate up to PANEL of the last nodes, and return how many. Their rows stay in place."""
+    """Eliminate up to PANEL of the last nodes, and return how many. Their rows stay in place.
+
+    Each call has a constant width, so that the compiler unrolls it. `one` is 1 in every lane.
+    """
     if size - n_kept >= PANEL:
         return _eliminate(rows, size, one, pivots, PANEL)
     if size - n_kept >= PANEL // 2:

@@ -13,13 +13,13 @@ def elimination_tree(
 
 @final
 class Fronts:
+    order: NodeArray
     n_nodes: int
+    n_factor: int
     n_work: int
     n_updates: float
     n_moves: float
     def __init__(
         self, graph: CompiledGraph, order: NodeArray, parent: NodeArray, count: NodeArray
     ) -> None: ...
-    def __reduce__(
-        self,
-    ) -> tuple[type[Fronts], tuple[CompiledGraph, NodeArray, NodeArray, NodeArray]]: ...
+    def with_values(self, graph: CompiledGraph) -> Fronts: ...

@@ -37,7 +37,7 @@ def elimination_tree(CompiledGraph graph, const int32_t[::1] order, double limit
                     i = parent[i]
             if total > limit:
                 break
-            poll_between(before >> 4, total >> 4)
+            poll_between(before >> 4, total >> 4)  # the total grows far faster than the work
     if total > limit:
         return None
 
@@ -80,8 +80,10 @@ cdef class Fronts:
         cdef int32_t[::1] parents = parent
         cdef int64_t entry, slot
         cdef double unit = np.max(graph.degrees)
-        self.arguments, self.n_nodes = (graph, np.asarray(order), parent, count), n
+        self.graph, self.order, self.tree = graph, np.asarray(order), (parent, count)
+        self.n_nodes, self.unit = n, unit
         self.lay_out(parent, count, owner)
+        # For each front: how many of its nodes have a number so far, and the last that got one.
         cdef int32_t[::1] n_listed = np.ones(self.fronts.shape[0], np.int32)
         cdef int32_t[::1] newest = np.full(self.fronts.shape[0], -1, np.int32)
         self.offsets, self.masses = np.zeros(n + 1, np.int64), np.empty(n)
@@ -115,10 +117,17 @@ cdef class Fronts:
                 poll_between(i, i + 1)
 
     def __reduce__(self):
-        return Fronts, self.arguments
+        return Fronts, (self.graph, self.order, *self.tree)
+
+    def with_values(self, CompiledGraph graph):
+        """The same fronts for another matrix, which must have the same pattern."""
+        return Fronts(graph, self.order, *self.tree)
 
     cdef int lay_out(self, int32_t[::1] parent, int32_t[::1] count, int32_t[::1] owner) except -1:
-        """Group the nodes into relaxed supernodes, and give each front its place in memory."""
+        """Group the nodes into relaxed supernodes, and give each front its place in memory.
+
+        `owner` receives the front in which each node is a pivot.
+        """
         cdef int32_t k, f = -1, above, child, n_pivots = 0, n = self.n_nodes
         cdef Front[::1] fronts = np.empty(n, FRONT)
         cdef unsigned char[::1] side = np.empty(n, np.uint8)
@@ -153,6 +162,7 @@ cdef class Fronts:
                 if (child := fronts[f].first_child) >= 0:
                     top[1 - side[f]] = fronts[child].start
                 n_targets += kept
+                self.n_factor += row_start(size) - row_start(kept)
                 self.n_moves += row_start(size) + row_start(kept)
                 self.n_updates += ((size - 1.0) ** 3 - (kept - 1.0) ** 3) / 6
             for f in range(fronts.shape[0]):

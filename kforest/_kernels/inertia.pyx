@@ -12,7 +12,6 @@ from libc.stdint cimport int32_t, int64_t
 
 from .frontal cimport PANEL, assemble, eliminate, pivot_at
 from .fronts cimport Front, Fronts, row_start
-from .graph cimport CompiledGraph
 from .interrupt cimport POLL_INTERVAL, poll
 from .intrinsics cimport bits_of, cache_aligned, double8, from_bits, vectorised
 
@@ -21,7 +20,7 @@ cpdef enum:
 
 # There is no pivoting. A pivot this many times smaller than its node's edge to the ground costs
 # nine of the sixteen digits, and voids the count.
-cdef double MAX_GROWTH = 1e9
+cdef double MAX_PIVOT_GROWTH = 1e9
 
 
 def inertia(Fronts fronts, const double[::1] shifts, ground=None):
@@ -33,10 +32,7 @@ def inertia(Fronts fronts, const double[::1] shifts, ground=None):
     cdef _Factorisation state = _Factorisation()
     cdef char[::1] memory = np.empty((fronts.n_work + 1) * sizeof(double8), np.int8)
     state.symbolic, state.work = fronts, <double8*> cache_aligned(&memory[0])
-    cdef CompiledGraph graph = fronts.arguments[0]
-    state.ground = np.empty(0)
-    if ground is not None:
-        state.ground = ground[fronts.arguments[1]] / np.max(graph.degrees)
+    state.ground = np.empty(0) if ground is None else ground[fronts.order] / fronts.unit
     result = np.empty((2, shifts.shape[0]))
     cdef double[:, ::1] found = result
     cdef int64_t i, block
@@ -66,7 +62,7 @@ cdef class _Factorisation:
     cdef double8* work
     cdef double8 shifts, ones
     cdef int32_t current, size  # the front under way, and its nodes left; 0 before it is assembled
-    cdef double mantissa[LANES]
+    cdef double mantissa[LANES]  # with `exponent`, |det| so far, which would overflow a double
     cdef int64_t exponent[LANES]
     cdef int64_t n_negative[LANES]
     cdef int64_t n_unstable[LANES]
@@ -98,13 +94,15 @@ cdef vectorised _advance(_Factorisation self) noexcept nogil:
 cdef inline void _record(
     _Factorisation self, const double* pivot, const double* to_ground
 ) noexcept nogil:
-    cdef double ground[LANES]
+    """Add one pivot to each lane's count and determinant."""
+    cdef double ground[LANES]  # a copy, which the compiler knows to overlap nothing
     cdef int64_t lane, bits
     for lane in range(LANES):
         ground[lane] = to_ground[lane]
     for lane in range(LANES):
         self.n_negative[lane] += pivot[lane] < 0
-        self.n_unstable[lane] += not fabs(pivot[lane]) * MAX_GROWTH > fabs(ground[lane])
+        self.n_unstable[lane] += not fabs(pivot[lane]) * MAX_PIVOT_GROWTH > fabs(ground[lane])
+        # This is frexp, written so that it vectorises.
         bits = bits_of(self.mantissa[lane] * fabs(pivot[lane]))
         self.exponent[lane] += (bits >> 52) - 1023
         self.mantissa[lane] = from_bits(bits & ((1LL << 52) - 1) | 1023LL << 52)

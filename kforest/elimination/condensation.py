@@ -1,4 +1,8 @@
-"""A smaller operator with nearly the same low eigenvalues, and none of the stiff high ones."""
+"""A smaller operator with nearly the same low eigenvalues, and none of the stiff high ones.
+
+A node with a large diagonal entry is eliminated. Its mass is lumped onto its neighbours, and the
+clique that would join them is replaced by a few sampled edges.
+"""
 
 from __future__ import annotations
 
@@ -10,18 +14,19 @@ import numpy as np
 from kforest._kernels.condense import eliminable_diagonal, eliminate, independent_set
 from kforest._support.typing import FloatArray
 from kforest.graph import Operator
-from kforest.graph.operator import LEAST_DIAGONAL, Couplings
+from kforest.graph.operator import LEAST_DIAGONAL, Couplings, renumbered
 from kforest.sampling.driver import draw_key
 
 # Lumping and sampling both lower an eigenvalue t. Each is corrected by its typical size in log t,
 # and allowed to be off by about as much, as measured on meshes in two and three dimensions, roads
 # and nearest-neighbour graphs, with equal and with log-normal weights.
-LUMPING = 1.0  # times t × relaxation
-SAMPLING = 1.2  # times the variance
-SCATTER, FEW_DRAWS = 0.3, 10  # times its root; and times that over the root of the nodes
+LUMPING_BIAS = 1.0  # times t × relaxation
+SAMPLING_BIAS = 1.2  # times the variance
+# Sampling also scatters log t, by √variance times the first of these plus the second over √nodes.
+SAMPLING_NOISE, SMALL_GRAPH_NOISE = 0.3, 10
 
-SLACK = 1.5  # over the threshold: the last few nodes would each cost a round
-MAX_GROWTH = 1.4  # of the edges. They peak below this on a mesh, and grow for ever on an expander
+OVERSHOOT = 1.5  # times the threshold, may stay: the last few nodes would each cost a round
+MAX_EDGE_RATIO = 1.4  # to the first edges. A mesh peaks below this, and an expander grows for ever
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,12 @@ class Level:
     def original(self, t: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Where the other operator's eigenvalues are, and how far off in log t they may be."""
         t = t * self.scale
-        bias = LUMPING * t * self.relaxation + SAMPLING * self.variance
+        lumping, sampling = LUMPING_BIAS * t, SAMPLING_BIAS * self.variance
+        bias = lumping * self.relaxation + sampling
         # A localised eigenvector may feel more than the mean relaxation, up to 1 / threshold.
-        error = LUMPING * t * np.sqrt(self.relaxation / self.threshold) + SAMPLING * self.variance
-        error += np.sqrt(self.variance) * (SCATTER + FEW_DRAWS / np.sqrt(self.operator.size))
-        return t * np.exp(bias), error
+        error = lumping * np.sqrt(self.relaxation / self.threshold) + sampling
+        noise = SAMPLING_NOISE + SMALL_GRAPH_NOISE / np.sqrt(self.operator.size)
+        return t * np.exp(bias), error + np.sqrt(self.variance) * noise
 
     @cached_property
     def eliminable(self) -> FloatArray:
@@ -68,6 +74,7 @@ class Level:
 
     @property
     def stiffness(self) -> float:
+        """The largest diagonal entry that condensing could remove, in the other's unit."""
         return float(self.eliminable.max())
 
 
@@ -77,18 +84,18 @@ def condense(
     """Eliminate nodes whose diagonal is above `threshold`.
 
     Each round takes an independent set, so that its cliques do not interact. The rounds end early
-    once they have read `max_entries`, if the edges multiply, or if the operator is `small`.
+    once they have read `max_entries`, if the edges multiply, or if under `small` nodes are left.
     """
-    most_edges, n_read = MAX_GROWTH * level.operator.n_edges, 0.0
+    most_edges, n_read = MAX_EDGE_RATIO * level.operator.n_edges, 0.0
     while n_read < max_entries and level.operator.n_edges <= most_edges:
-        if level.stiffness <= SLACK * threshold or level.operator.size < small:
+        if level.stiffness <= OVERSHOOT * threshold or level.operator.size < small:
             break
         n_read += 2 * level.operator.n_edges + level.operator.n_nodes
         level = _one_round(level, threshold, draw_key(rng))
     if not level.operator.n_edges:
         return level
     operator = replace(level.operator, unit=1.0).scaled()
-    # Along a chain that is eliminated from its end, the lags of the rounds add up.
+    # Along a chain that is eliminated from its end, the relaxation times of the rounds add up.
     threshold = min(level.threshold, 1 / level.relaxation if level.relaxation else np.inf)
     return replace(level, operator=operator, scale=level.scale * operator.unit, threshold=threshold)
 
@@ -102,9 +109,8 @@ def _one_round(level: Level, threshold: float, key: int) -> Level:
     is_active = operator.diagonal > 0
     relaxation = (masses[chosen] / masses.sum(where=is_active) / diagonal[chosen]).sum()
     is_kept = is_active & ~chosen
-    labels = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32) - 1, np.int32(-1))
     offsets, neighbours, weights, degrees, variance = eliminate(
-        operator.compiled, labels, masses, key
+        operator.compiled, renumbered(is_kept), masses, key
     )
     # An entry that underflowed to 0 would mark a node with edges as inactive.
     entries = np.maximum(degrees / masses[is_kept], LEAST_DIAGONAL * (degrees > 0))
