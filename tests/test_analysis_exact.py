@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from hypothesis import given
+from laws import follows_law
 from numpy.testing import assert_allclose
 from spectra import path, star
 from strategies import laplacians, q_values, weighted_graphs
@@ -78,6 +79,44 @@ def test_rereads_add_up_the_trees_of_reactivated_roots(w, laplacian, q):
     chances = width * graph.rates / (q * (q + graph.rates))
     expected = exact.kernel(graph, q).sum(axis=0) @ chances
     assert exact.expected_rereads(graph, q - width, q) == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_leaf_of_a_normalized_star_has_the_centre_for_its_root_one_time_in_three():
+    graph = kf.as_graph(nx.star_graph(3), laplacian="normalized")
+    assert_allclose(exact.kernel(graph, 1)[1], [1 / 3, 5 / 9, 1 / 18, 1 / 18])
+
+
+@pytest.mark.parametrize("own", [None, [0, 0, 0, 0], [0.5, 0, 0, 2]])
+def test_the_sampler_follows_the_stated_law_and_kernel_with_masses(own):
+    """False alarms: laws.FALSE_ALARM for each check. The formulas without masses are rejected."""
+    w, q = nx.to_numpy_array(nx.star_graph(3)), 1.0
+    matrix = np.diag(w.sum(axis=1) + (own or 0)) - w
+    if own is None:
+        masses, source = w.sum(axis=1), kf.as_graph(w, laplacian="normalized")
+    else:
+        masses = np.array([4, 1, 0.5, 2])
+        source = kf.as_operator(matrix, masses)
+    stops, a = q + matrix.sum(axis=1) / masses, matrix / np.sqrt(np.outer(masses, masses))
+    rng = np.random.default_rng(0)
+    forests = [kf.sample_forest(source, q, rng=rng) for _ in range(3000)]
+
+    def stated_law(masses):
+        rates = np.c_[w / masses[:, None], stops]
+        return {p: rates[range(4), p].prod() for p in exact.enumerate_forests(source, q)}
+
+    law = {parent: exact.forest_probability(source, q, parent) for parent in stated_law(masses)}
+    z = np.linalg.det(q * np.eye(4) + a)
+    assert law == pytest.approx({p: weight / z for p, weight in stated_law(masses).items()})
+    parents = [tuple(forest.parent.tolist()) for forest in forests]
+    assert follows_law(parents, law)
+    assert not follows_law(parents, stated_law(np.ones(4)))
+
+    kernel = exact.kernel(source, q)
+    assert_allclose(kernel, np.linalg.inv(q * np.eye(4) + matrix / masses[:, None]) * stops)
+    without_masses = np.linalg.inv(q * np.eye(4) + a) * stops
+    for x, roots in enumerate(np.transpose([forest.root for forest in forests]).tolist()):
+        assert follows_law(roots, dict(enumerate(kernel[x])))
+        assert not follows_law(roots, dict(enumerate(without_masses[x])))
 
 
 def test_cycles_and_missing_edges_have_no_chance():

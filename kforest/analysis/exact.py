@@ -1,12 +1,17 @@
 """The exact value of everything that the forests estimate, by dense linear algebra.
 
-A is the Laplacian with eigenvalues λ_j, and r(x) its diagonal: the weighted degree w(x), or 1 when
-normalized. Where `q` may be an array, the result has its shape. Functions of the eigenvalues
-alone also take a `Spectrum` for `graph`, which saves diagonalising it again.
+The matrix is A = M^(−1/2) L M^(−1/2), with eigenvalues λ_j and masses m(x) on the diagonal of M.
+For a graph L = D − W, and m(x) is 1, or the degree if the Laplacian is normalized. For an
+`Operator`, L and the masses are those given to `as_operator`, and q may be 0.
 
-For an `Operator`, A is the matrix itself and q may be 0. The functions of forests need one on which
-forests run. Each node then stops walks at the rate q(x): the common q, plus its row's sum over its
-mass.
+Forests need entries L(x, y) = −w(x, y) ≤ 0 off the diagonal, and row sums of at least 0. A walk at
+x moves to y at the rate w(x, y) / m(x), and stops at the rate q(x) = q + Σ_y L(x, y) / m(x). For a
+graph, q(x) is just q. A rooted spanning forest φ has the chance
+
+    P(φ) = Π_roots q(x) · Π_arrows w(x, parent of x) / m(x) / det(q + A).
+
+Where `q` may be an array, the result has its shape. Functions of the eigenvalues alone also take a
+`Spectrum` for `graph`, which saves diagonalising it again.
 """
 
 import itertools
@@ -79,7 +84,7 @@ def moments(graph: object, q: ArrayLike, *, order: int = 4) -> FloatArray:
     >>> moments(np.ones((2, 2)), 3, order=2)
     array([1.6 , 1.36])
     """
-    y = _checked(graph, q)[..., None] / _shifted_eigenvalues(graph, q)
+    y = _checked_q(graph, q)[..., None] / _shifted_eigenvalues(graph, q)
     return np.stack([(y**k).sum(axis=-1) for k in range(1, order + 1)], axis=-1)
 
 
@@ -98,7 +103,8 @@ def stieltjes(graph: object, q: ArrayLike, *, derivative: int = 0) -> FloatArray
 def root_count_law(graph: object, q: float) -> FloatArray:
     """The chances of 0, ..., n roots: the law of a sum of independent Bernoulli(q / (q + λ_j)).
 
-    Where nodes have a q of their own, the chances are the eigenvalues of the `kernel`.
+    Where nodes have a q of their own, the Bernoulli means are the eigenvalues of the `kernel`.
+    A `Spectrum` does not determine those, so pass the `Operator` itself.
 
     Examples
     --------
@@ -114,14 +120,23 @@ def root_count_law(graph: object, q: float) -> FloatArray:
 def kernel(graph: object, q: float) -> FloatArray:
     """The matrix K whose entry (x, y) is the chance that the root of x is y.
 
-    K = q (q + A)⁻¹; when normalized, A stands for the random-walk form I - D⁻¹W. Where nodes
-    have a q of their own, it is (q + A)⁻¹ diag(q(x)).
+    K = (q + M⁻¹L)⁻¹ diag(q(x)). For a graph that is q (q M + L)⁻¹ M, which has the diagonal and
+    the eigenvalues of q (q + A)⁻¹ but equals it only if the masses are equal:
+
+        K(x, y) = q (q + A)⁻¹(x, y) √(m(y) / m(x)).
 
     Examples
     --------
     >>> kernel(np.ones((2, 2)), 3)
     array([[0.8, 0.2],
            [0.2, 0.8]])
+
+    On a normalized star, a leaf's root is the centre with chance 1/3 at q = 1:
+
+    >>> import kforest as kf, networkx as nx
+    >>> star = kf.as_graph(nx.star_graph(3), laplacian="normalized")
+    >>> print(kernel(star, 1)[1, 0].round(6))
+    0.333333
     """
     operator, stops = _stopping_rates(graph, q)
     scale = np.sqrt(operator.masses)
@@ -129,18 +144,15 @@ def kernel(graph: object, q: float) -> FloatArray:
     return inverse * (stops / unit * scale) / scale[:, None]
 
 
-def require_dense_memory(graph: Graph | Operator) -> None:
-    """Raise `MemoryError` if the `kernel` of this graph would not fit."""
-    require_memory(32 * graph.n_nodes**2, f"inverting the Laplacian of {graph.n_nodes:,} nodes")
-
-
 def expected_arrows(graph: object, q: float) -> float:
-    """E S_q = tr((q + A)⁻¹ (q + r)): how many stack items one forest reads, stops included.
+    """How many stack items one forest reads on average, stops included.
+
+    It is E S_q = Σ_x (q + A)(x, x) (q + A)⁻¹(x, x).
 
     Examples
     --------
-    >>> round(expected_arrows(np.ones((2, 2)), 3), 3), round(arrows_bound(np.ones((2, 2)), 3), 3)
-    (2.133, 2.667)
+    >>> round(expected_arrows(np.ones((2, 2)), 3), 3)
+    2.133
     """
     operator, _ = _stopping_rates(graph, q)
     inverse, unit = _inverse(operator, q)
@@ -148,7 +160,15 @@ def expected_arrows(graph: object, q: float) -> float:
 
 
 def arrows_bound(graph: object, q: float) -> float:
-    """n (1 + mean eigenvalue / q), a bound on `expected_arrows` that needs no linear algebra."""
+    """Σ_x (q + A(x, x)) / q(x), a bound on `expected_arrows` that needs no linear algebra.
+
+    For a graph it is n (1 + mean eigenvalue / q).
+
+    Examples
+    --------
+    >>> round(arrows_bound(np.ones((2, 2)), 3), 3)
+    2.667
+    """
     operator, stops = _stopping_rates(graph, q)
     with np.errstate(divide="ignore"):
         return float(np.sum((q + operator.diagonal) / stops))
@@ -157,14 +177,15 @@ def arrows_bound(graph: object, q: float) -> float:
 def expected_rereads(graph: object, q_min: float, q_max: float) -> float:
     """The mean total size of the trees reactivated, one at a time, from `q_max` down to `q_min`.
 
-    It is Σ_x log(1 + r(x) / q_min) - log(1 + r(x) / q_max), and bounds the arrows read again.
+    It is Σ_x log(1 + r(x) / q(x)) at `q_min`, less the same at `q_max`, where r(x) is the rate
+    Σ_y w(x, y) / m(x) at which a walk leaves x. It bounds the arrows that are read again.
 
     Examples
     --------
     >>> round(expected_rereads(np.ones((2, 2)), 1, 3), 3)
     0.811
     """
-    if _checked(graph, q_min) > _checked(graph, q_max):
+    if _checked_q(graph, q_min) > _checked_q(graph, q_max):
         raise ValueError(f"q_min must not exceed q_max, but {q_min} > {q_max}")
     operator, stops = _stopping_rates(graph, q_min)
     rates = operator.adjacency.sum(axis=1) / operator.masses
@@ -173,9 +194,10 @@ def expected_rereads(graph: object, q_min: float, q_max: float) -> float:
 
 
 def forest_probability(graph: object, q: float, parent: ArrayLike) -> float:
-    """The chance q^|roots| w(φ) / Z(q) of the forest φ given by `parent`, with -1 at the roots.
+    """The chance of the forest given by `parent`, with -1 at the roots.
 
-    It is 0 when `parent` has a cycle or follows an edge that the graph lacks.
+    It is the product of q(x) over the roots and of w(x, parent[x]) / m(x) over the other nodes,
+    divided by Z(q). It is 0 when `parent` has a cycle or follows an edge that the graph lacks.
 
     Examples
     --------
@@ -196,7 +218,8 @@ def forest_probability(graph: object, q: float, parent: ArrayLike) -> float:
 def enumerate_forests(graph: object, q: float) -> dict[tuple[int, ...], float]:
     """Every rooted spanning forest of a tiny graph, as a tuple of parents, with its weight.
 
-    The weight is q^|roots| w(φ), and no linear algebra is involved: the weights add up to Z(q).
+    The weight is the product of q(x) over the roots and of w(x, parent[x]) / m(x) over the other
+    nodes. No linear algebra is involved, and the weights add up to Z(q).
 
     Examples
     --------
@@ -214,8 +237,18 @@ def enumerate_forests(graph: object, q: float) -> dict[tuple[int, ...], float]:
     return {parent: math.prod(map(dict.__getitem__, arrows, parent)) for parent in forests}
 
 
+def laplacian_matrix(graph: Graph) -> sp.csr_array:
+    """Return A, the graph's kind of Laplacian."""
+    return graph.operator.matrix
+
+
+def require_dense_memory(graph: Graph | Operator) -> None:
+    """Raise `MemoryError` if the `kernel` of this graph would not fit."""
+    require_memory(32 * graph.n_nodes**2, f"inverting the Laplacian of {graph.n_nodes:,} nodes")
+
+
 def _shifted_eigenvalues(source: object, q: ArrayLike) -> FloatArray:
-    shifts = _checked(source, q)
+    shifts = _checked_q(source, q)
     values = (source if isinstance(source, Spectrum) else exact_spectrum(source)).eigenvalues()
     if np.any(shifts + values[0] <= 0):
         raise ValueError(
@@ -227,7 +260,7 @@ def _shifted_eigenvalues(source: object, q: ArrayLike) -> FloatArray:
 
 def _stopping_rates(graph: object, q: float) -> tuple[Operator, FloatArray]:
     """The operator and each node's q(x), or a `ValueError` if forests cannot run on it."""
-    operator, q = check_forests(borrow_operator(graph)), float(_checked(graph, q))
+    operator, q = check_forests(borrow_operator(graph)), float(_checked_q(graph, q))
     stops = np.full(operator.n_nodes, q)
     stops += 0 if operator.excess is None else operator.excess / operator.masses
     if not np.bincount(operator.components, stops).all():
@@ -243,13 +276,9 @@ def _inverse(operator: Operator, q: float) -> tuple[FloatArray, float]:
     return interruptibly(lambda: np.linalg.inv(shifted.toarray())), unit
 
 
-def laplacian_matrix(graph: Graph) -> sp.csr_array:
-    """Return A, the graph's kind of Laplacian."""
-    return graph.operator.matrix
-
-
 def _root_chances(graph: object, q: float) -> FloatArray:
-    if not isinstance(graph, Operator) or graph.excess is None:
+    """The eigenvalues of the `kernel`."""
+    if not isinstance(graph, Operator) or graph.is_laplacian:
         return q / _shifted_eigenvalues(graph, q)
     stops, (inverse, unit) = _stopping_rates(graph, q)[1], _inverse(graph, q)
     scale = np.sqrt(stops / unit)
@@ -261,8 +290,8 @@ def _arrow_weights(operator: Operator, stops: FloatArray) -> list[dict[int, floa
     w = operator.adjacency
     rows = map(slice, w.indptr[:-1], w.indptr[1:])
     return [
-        {-1: stop, **dict(zip(w.indices[row].tolist(), (w.data[row] / unit).tolist(), strict=True))}
-        for row, unit, stop in zip(rows, operator.masses, stops.tolist(), strict=True)
+        {-1: stop, **dict(zip(w.indices[row].tolist(), (w.data[row] / mass).tolist(), strict=True))}
+        for row, mass, stop in zip(rows, operator.masses, stops.tolist(), strict=True)
     ]
 
 
@@ -274,7 +303,7 @@ def _is_acyclic(parent: list[int] | tuple[int, ...]) -> bool:
     return max(ancestor) == -1
 
 
-def _checked(source: object, q: ArrayLike) -> FloatArray:
+def _checked_q(source: object, q: ArrayLike) -> FloatArray:
     values = np.asarray(q, dtype=np.float64)
     is_matrix = isinstance(source, Operator) or (
         isinstance(source, Spectrum) and not source.laplacian

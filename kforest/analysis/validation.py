@@ -105,18 +105,18 @@ def validate(
     moments = estimate_moments(
         graph, q, n_samples=_N_SAMPLES, rng=generator, n_jobs=n_jobs, progress=progress
     )
-    last = []
-    if operator.excess is None:
+    spectrum_checks = []
+    if operator.is_laplacian:
         spectrum = estimate_spectrum(
             graph, method="loops", rng=generator, n_jobs=n_jobs, progress=progress
         )
-        last = [_spectrum_check(spectrum, truth)]
+        spectrum_checks.append(_spectrum_check(spectrum, truth))
     return Validation(
         (
             *_forest_checks(graph, truth, q[1], generator),
             _coupling_check(graph, q, seed=int(generator.integers(2**63))),
             *_moment_checks(moments, truth),
-            *last,
+            *spectrum_checks,
         )
     )
 
