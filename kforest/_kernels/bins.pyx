@@ -11,7 +11,8 @@ from .splitmix cimport scramble
 
 cdef enum:
     BIN_BITS = 7  # 128 bins to the octave
-    N_BINS = 64 << BIN_BITS
+    N_BINS = 64 << BIN_BITS  # the lowest also takes all that is below 2⁻⁶³
+    SPARE_PICKS = 2  # in each bin, beyond its share, so that rare values such as hubs' are seen
 
 
 cdef inline int _bin(double value) noexcept nogil:
@@ -50,7 +51,7 @@ def stratified_sample(const double[::1] values, double fraction):
             n_left[_bin(values[x])] += values[x] > 0
             poll_between(x, x + 1)
         for b in range(N_BINS):
-            n_wanted[b] = min(n_left[b], <int64_t> ceil(fraction * n_left[b]) + 2)
+            n_wanted[b] = min(n_left[b], <int64_t> ceil(fraction * n_left[b]) + SPARE_PICKS)
             stands_for[b] = n_left[b] / <double> max(n_wanted[b], 1)
     result = np.empty(np.sum(n_wanted), np.int32), np.empty(np.sum(n_wanted))
     cdef int32_t[::1] positions = result[0]
@@ -59,6 +60,7 @@ def stratified_sample(const double[::1] values, double fraction):
         for x in range(values.shape[0]):
             if values[x] > 0:
                 b = _bin(values[x])
+                # Selection sampling: take it with the chance n_wanted / n_left.
                 if <int64_t> mulhi(scramble(x), n_left[b]) < n_wanted[b]:
                     positions[count], weights[count] = x, stands_for[b]
                     n_wanted[b] -= 1

@@ -9,7 +9,7 @@ from .interrupt cimport poll_between
 from .intrinsics cimport prefetch
 
 cdef enum:
-    AHEAD = 64  # rows, by which requests to memory lead their use
+    AHEAD = 64  # rows, by which prefetching leads their use
 
 
 def label_components(CompiledGraph graph):
@@ -25,6 +25,7 @@ def label_components(CompiledGraph graph):
     cdef int32_t giant = graph.neighbours[n_entries // 2] if n_entries else 0
     cdef const int32_t* neighbours = &graph.neighbours[0] if n_entries else NULL
     with nogil:
+        # Each node's first edge alone already joins most of a giant component.
         for x in range(graph.n_nodes):
             link[x] = x
             prefetch(neighbours + graph.offsets[min(<int64_t> x + AHEAD, graph.n_nodes)])
@@ -44,6 +45,7 @@ def label_components(CompiledGraph graph):
                 poll_between(work - 1, work)
             poll_between(x, x + 1)
 
+        # The links become labels. A node's link is smaller than itself, so it has one already.
         for x in range(graph.n_nodes):
             if link[x] == x:
                 link[x] = count

@@ -10,36 +10,39 @@ from .interrupt cimport poll_between
 from .splitmix cimport splitmix, uniform
 
 cdef enum:
-    # From each neighbour to the heavier ones. With one, low eigenvalues fall by up to a half.
+    # The most edges drawn from a neighbour to the heavier ones. With one, low eigenvalues fall by
+    # up to a half.
     MAX_DRAWS = 3
-    # A neighbour gets one more for each such fraction of the weight that it holds. Light edges
-    # would otherwise multiply for ever, and double the time.
+    # A neighbour gets one draw, and one more for each 1 / DRAWS_PER_SHARE of the node's weight that
+    # it holds. Light edges would otherwise multiply for ever, and double the time.
     DRAWS_PER_SHARE = 100
-    # (Σ w)² / Σ w² at a node that may be eliminated. Beyond it the draws triple the edges, and the
-    # node is no trap for a walk or a Lanczos step, since no few neighbours hold it.
-    MAX_SPREAD = 16
-    SHORT_ROW = 128  # up to here a row is sorted by insertion, and is no hub's
+    # A node may be eliminated if its effective number of neighbours, (Σ w)² / Σ w², is at most
+    # this. With more, the draws triple its edges, and it slows neither walks nor Lanczos steps.
+    MAX_NEIGHBOURS = 16
+    HUB_ROW = 128  # a longer row is a hub's
+    INSERTION_SORT = 128  # the longest row that is sorted without `qsort`
 
-# Σ w² / (Σ w)² at a hub that may be eliminated. Unless one edge takes nearly every draw, they would
-# rewire the hub's light neighbours at random.
-cdef double DOMINANT = 0.98
+# The least Σ w² / (Σ w)² at a hub that may be eliminated. Unless one edge takes nearly every draw,
+# the draws would rewire the hub's light neighbours at random.
+cdef double HUB_CONCENTRATION = 0.98
 
 
 def eliminable_diagonal(CompiledGraph graph):
     """The diagonal where a node's weight lies on few enough neighbours, and 0 elsewhere."""
     result = np.empty(graph.n_nodes)
     cdef double[::1] diagonal = result
-    cdef double square
-    cdef bint is_hub
-    cdef int64_t x, entry
+    cdef double concentration, least
+    cdef int64_t x, entry, start, end
     with nogil:
         for x in range(graph.n_nodes):
-            square = 1 if graph.offsets[x + 1] - graph.offsets[x] <= MAX_SPREAD else 0
-            for entry in range(graph.offsets[x], 0 if square else graph.offsets[x + 1]):
-                square += (weight_at(graph, entry) / graph.degrees[x]) ** 2
-            is_hub = graph.offsets[x + 1] - graph.offsets[x] > SHORT_ROW
-            diagonal[x] = graph.diagonal[x] * (square >= (DOMINANT if is_hub else 1.0 / MAX_SPREAD))
-            poll_between(graph.offsets[x], graph.offsets[x + 1])
+            start, end, diagonal[x] = graph.offsets[x], graph.offsets[x + 1], graph.diagonal[x]
+            if end - start > MAX_NEIGHBOURS:
+                concentration = 0
+                for entry in range(start, end):
+                    concentration += (weight_at(graph, entry) / graph.degrees[x]) ** 2
+                least = HUB_CONCENTRATION if end - start > HUB_ROW else 1.0 / MAX_NEIGHBOURS
+                diagonal[x] *= concentration >= least
+            poll_between(start, end)
     return result
 
 
@@ -71,35 +74,47 @@ def eliminate(CompiledGraph graph, const int32_t[::1] labels, double[::1] masses
     cliques, each relative to its node's degree squared, added up.
     """
     sizes = np.diff(graph.offsets)
-    cdef int64_t x, entry, i, n_edges = 0, n_kept = np.max(labels) + 1
     cdef Edge[::1] edges = np.empty(MAX_DRAWS * sizes[np.less(labels, 0)].sum() + 1, "i4, i4, f8")
     cdef Edge[::1] star = np.empty(sizes.max(), "i4, i4, f8")
     cdef double[::1] beyond = np.empty(sizes.max() + 1)
-    cdef int64_t[::1] ends = np.zeros(n_kept + 1, np.int64)
+    cdef int64_t x, i, start, size, n_edges = 0
     cdef double variance = 0
-    cdef uint64_t bits
+    cdef int32_t y
+    with nogil:
+        for x in range(graph.n_nodes):
+            start, size = graph.offsets[x], graph.offsets[x + 1] - graph.offsets[x]
+            if labels[x] < 0 and graph.diagonal[x] > 0:
+                for i in range(size):
+                    y = graph.neighbours[start + i]
+                    star[i] = Edge(0, labels[y], weight_at(graph, start + i))
+                    masses[y] += masses[x] * (star[i].weight / graph.degrees[x])
+                _sort(&star[0], size)
+                n_edges += _clique(
+                    &star[0], size, &beyond[0], splitmix(key, x), &edges[n_edges], &variance
+                )
+            poll_between(start, start + size)
+    return *_merged_rows(graph, labels, &edges[0], n_edges), variance
+
+
+cdef tuple _merged_rows(
+    CompiledGraph graph, const int32_t[::1] labels, const Edge* edges, int64_t n_edges
+):
+    """The rows and degrees of the nodes that stay, with `edges` added. Parallel edges add up."""
+    cdef int64_t x, entry, i, n_kept = np.max(labels) + 1
+    cdef int64_t[::1] ends = np.zeros(n_kept + 1, np.int64)
     cdef int32_t y
     with nogil:
         for x in range(graph.n_nodes):
             if labels[x] >= 0:
                 ends[labels[x] + 1] = graph.offsets[x + 1] - graph.offsets[x]
-            elif graph.diagonal[x] > 0:
-                for entry in range(graph.offsets[x], graph.offsets[x + 1]):
-                    y, i = graph.neighbours[entry], entry - graph.offsets[x]
-                    star[i] = Edge(0, labels[y], weight_at(graph, entry))
-                    masses[y] += masses[x] * (star[i].weight / graph.degrees[x])
-                i = graph.offsets[x + 1] - graph.offsets[x]
-                _sort(&star[0], i)
-                bits = splitmix(key, x)
-                n_edges += _clique(&star[0], i, &beyond[0], bits, &edges[n_edges], &variance)
-            poll_between(graph.offsets[x], graph.offsets[x + 1])
         for i in range(n_edges):
             ends[edges[i].tail + 1] += 1
             ends[edges[i].head + 1] += 1
         for x in range(n_kept):
             ends[x + 1] += ends[x]
 
-    # Each row has room for its old edges and its new ones. They are merged leftwards, in place.
+    # Each row has room for its old edges and its new ones. They are merged leftwards, in place,
+    # and slots[y] is where the latest edge to y went.
     rows = np.zeros(n_kept + 1, np.int64), np.empty(ends[n_kept], np.int32), np.empty(ends[n_kept])
     cdef int64_t[::1] offsets = rows[0], slots = np.full(n_kept, -1, np.int64)
     cdef int64_t[::1] firsts = np.array(ends)
@@ -130,7 +145,7 @@ def eliminate(CompiledGraph graph, const int32_t[::1] labels, double[::1] masses
                     used += 1
             offsets[row + 1] = used
             poll_between(graph.offsets[x], graph.offsets[x + 1])
-    return rows[0], rows[1][:used], rows[2][:used], np.asarray(degrees), variance
+    return rows[0], rows[1][:used], rows[2][:used], np.asarray(degrees)
 
 
 cdef int64_t _clique(
@@ -139,6 +154,7 @@ cdef int64_t _clique(
     """Write edges whose mean is the star-mesh transform, and return their number.
 
     Each neighbour joins all the heavier ones if they are few, and else stratified draws of them.
+    `star` is sorted by weight, and `beyond` is scratch for the sums of its tails.
     """
     cdef int64_t i, j, draw, n_draws, count = 0
     cdef double level, share, offset
@@ -167,7 +183,7 @@ cdef inline void _sort(Edge* star, int64_t size) noexcept nogil:
     """By weight, ascending. Most rows are so short that `qsort` would double the kernel's time."""
     cdef int64_t i, j
     cdef Edge edge
-    if size > SHORT_ROW:
+    if size > INSERTION_SORT:
         qsort(star, size, sizeof(Edge), _compare)
     for i in range(1, size):
         edge, j = star[i], i

@@ -49,12 +49,13 @@ def look_up(list mappings, key, default):
 def mirrored_rows(const int32_t[:] tails, const int32_t[:] heads, const double[:] weights, int n):
     """Return CSR data, indices and offsets with each edge both ways. The ends must be below n.
 
-    Two counting sorts: the second transposes the first, which leaves its rows in order.
+    Two counting sorts: the first groups the entries by row, and the second transposes that, which
+    leaves each row in order.
     """
     cdef Py_ssize_t m = tails.shape[0]
     result = np.empty(2 * m), np.empty(2 * m, np.int32), np.zeros(n + 1, np.int64)
-    cdef double[::1] data = result[0], loose_data = np.empty(2 * m)
-    cdef int32_t[::1] indices = result[1], loose = np.empty(2 * m, np.int32)
+    cdef double[::1] data = result[0], unsorted_data = np.empty(2 * m)
+    cdef int32_t[::1] indices = result[1], unsorted = np.empty(2 * m, np.int32)
     cdef int64_t[::1] offsets = result[2], end = np.empty(n + 1, np.int64)
     cdef int64_t i
     cdef int32_t x, y
@@ -69,17 +70,17 @@ def mirrored_rows(const int32_t[:] tails, const int32_t[:] heads, const double[:
         end[:] = offsets
         for i in range(m):
             x, y = tails[i], heads[i]
-            loose[end[x]], loose_data[end[x]] = y, weights[i]
+            unsorted[end[x]], unsorted_data[end[x]] = y, weights[i]
             end[x] += 1
-            loose[end[y]], loose_data[end[y]] = x, weights[i]
+            unsorted[end[y]], unsorted_data[end[y]] = x, weights[i]
             end[y] += 1
             poll_between(i, i + 1)
 
         end[:] = offsets
         for x in range(n):
             for i in range(offsets[x], offsets[x + 1]):
-                y = loose[i]
-                indices[end[y]], data[end[y]] = x, loose_data[i]
+                y = unsorted[i]
+                indices[end[y]], data[end[y]] = x, unsorted_data[i]
                 end[y] += 1
                 poll_between(i, i + 1)
     # SciPy would widen the indices to match the offsets.

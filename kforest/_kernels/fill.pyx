@@ -9,6 +9,10 @@ from .interrupt cimport poll_between
 from .intrinsics cimport vectorised
 
 
+cdef extern from * nogil:
+    int popcount "__builtin_popcountll" (uint64_t bits)
+
+
 def peel_trees(CompiledGraph graph):
     """Remove nodes of degree 1 until there is none. Return them in order, and the degrees left.
 
@@ -83,12 +87,12 @@ def minor_operations(CompiledGraph graph, const int32_t[::1] labels, int32_t siz
             x = 0
             while degree[x] != least:
                 x += 1
-            # The degrees seldom fall again before the rest is a clique.
+            # Degrees seldom fall again until the rest is a clique, which gives the work to come.
             if least == left - 1 or total + least * <double> least * (left - least) > limit:
                 total += least * <double> least * (left - least * 2 / 3.0)
                 break
             total += least * <double> least
-            degree[x] = size
+            degree[x] = size  # so that it is never the least again
             rows[x, x >> 6] &= ~(1ULL << (x & 63))
             for y in range(size):
                 if rows[x, y >> 6] >> (y & 63) & 1:
@@ -103,11 +107,8 @@ cdef vectorised _unite(
     uint64_t* row, const uint64_t* other, int64_t n_words, int32_t* degree
 ) noexcept nogil:
     """Join `other` to `row`, and count the row's bits but its own."""
-    cdef uint64_t bits, total = 0
-    cdef int64_t i
+    cdef int64_t i, total = 0
     for i in range(n_words):
-        row[i] = bits = row[i] | other[i]
-        bits -= bits >> 1 & 0x5555555555555555ULL
-        bits = (bits & 0x3333333333333333ULL) + (bits >> 2 & 0x3333333333333333ULL)
-        total += ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56
+        row[i] |= other[i]
+        total += popcount(row[i])
     degree[0] = <int32_t> total - 1

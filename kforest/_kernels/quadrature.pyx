@@ -8,7 +8,8 @@ from libc.stdint cimport int64_t
 from .interrupt cimport poll_between
 from .intrinsics cimport vectorised
 
-# The trapezoid rule in log y, from 10⁻¹¹ to 10⁸. Its error is about 4 exp(−π² / spacing), or 10⁻⁸.
+# `_mass_below` integrates over heights y above the real axis, by the trapezoid rule in log y from
+# e⁻²⁵ ≈ 10⁻¹¹ to 10⁸. The error is about 4 exp(−π² / spacing), or 10⁻⁸.
 cdef enum:
     N_HEIGHTS = 88
 
@@ -16,6 +17,9 @@ cdef double SPACING = 0.5
 cdef double TAIL = 1 / np.expm1(SPACING)  # beyond either end, the terms fall geometrically
 cdef double HEIGHTS[N_HEIGHTS]
 HEIGHTS = np.exp(SPACING * np.arange(N_HEIGHTS) - 25)
+
+# Clamps that keep the recurrence finite where t is a Ritz value, or far outside the spectrum.
+cdef double TINY = 1e-60, VAST = 1e100
 
 
 def radau_bracket(const double[:] alpha, const double[:] beta, const double[::1] points):
@@ -35,9 +39,10 @@ def radau_bracket(const double[:] alpha, const double[:] beta, const double[::1]
             t, pivot, square, total = points[i], 1, 1, 1
             for k in range(size):  # the pivots of T − t are the ratios of successive polynomials
                 pivot = alpha[k] - t - (beta[k - 1] ** 2 / pivot if k else 0)
-                pivot = pivot if fabs(pivot) > 1e-60 else 1e-60
-                square = min(square * (pivot / max(beta[k], 1e-60)) ** 2, 1e100)
+                pivot = pivot if fabs(pivot) > TINY else TINY
+                square = min(square * (pivot / max(beta[k], TINY)) ** 2, VAST)
                 total += square
+            # The node at t has the mass 1 / Σ p_k(t)², of the orthonormal polynomials.
             _mass_below(alpha, beta, size, t, beta[size - 1] ** 2 / pivot, &middle)
             bounds[0, i], bounds[1, i] = middle - 0.5 / total, middle + 0.5 / total
             poll_between(i * size, (i + 1) * size)
@@ -47,7 +52,11 @@ def radau_bracket(const double[:] alpha, const double[:] beta, const double[::1]
 cdef vectorised _mass_below(
     const double[:] alpha, const double[:] beta, int64_t size, double t, double last, double* mass
 ) noexcept nogil:
-    """½ − ∫ Re G(t + iy) dy / π, which takes half of a node at t. G is a continued fraction."""
+    """½ − ∫ Re G(t + iy) dy / π, which takes half of a node at t. G is a continued fraction.
+
+    It is the Stieltjes transform of the Jacobi matrix with one more row, whose diagonal entry is
+    t + `last`. That takes O(size) work for each height, where the rule's nodes would take O(size²).
+    """
     cdef double real[N_HEIGHTS]
     cdef double imag[N_HEIGHTS]
     cdef double factor, centre, square, total = 0

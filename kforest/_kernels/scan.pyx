@@ -15,7 +15,7 @@ from .intrinsics cimport bits_of, vectorised
 from .splitmix cimport scramble
 
 cdef enum:
-    BLOCK = 1024  # rows or values, between two looks at whether to go on
+    BLOCK = 1024  # rows or values, between two checks for an early exit
 
 
 def scan(const int64_t[::1] offsets, const int32_t[::1] neighbours, weights, bint any_sign=False):
@@ -77,12 +77,12 @@ def _are_equal(const double[::1] values, int64_t first, int64_t last):
     cdef uint64_t differences = 0
     with nogil:
         while first < last and not differences:
-            _differ(&values[0], first, min(first + BLOCK, last), &differences)
+            _differing_bits(&values[0], first, min(first + BLOCK, last), &differences)
             first += BLOCK
     return not differences
 
 
-cdef vectorised _differ(
+cdef vectorised _differing_bits(
     const double* values, int64_t first, int64_t last, uint64_t* differences
 ) noexcept nogil:
     cdef int64_t i, bits = 0
@@ -118,7 +118,7 @@ cdef vectorised _scan_rows(
     _Scan self, int32_t first_row, int32_t last_row, uint64_t* total_asymmetry
 ) noexcept nogil:
     cdef int64_t entry, first, last = 0, start = self.offsets[first_row], n_descents = 0
-    cdef uint64_t stamp, sum_a, sum_b, total, asymmetry = 0
+    cdef uint64_t weight_hash, sum_a, sum_b, total, asymmetry = 0
     cdef int32_t x, y, n = <int32_t> self.degrees.shape[0]
     cdef int faults = 0
     cdef double degree, floor = self.floor
@@ -133,15 +133,15 @@ cdef vectorised _scan_rows(
         faults |= (self.neighbours[first] < 0) | (self.neighbours[last - 1] >= n)
         degree, sum_a, sum_b, total = 0, 0, 0, 0
         for entry in range(first, last):
-            y, stamp = self.neighbours[entry], 1
+            y, weight_hash = self.neighbours[entry], 1
             faults |= y == x
             if self.weighted:
                 faults |= not self.weights[entry] > floor
                 degree += fabs(self.weights[entry])
-                stamp = scramble(bits_of(self.weights[entry])) | 1
-                total += second_hash(y) + stamp
-            sum_a += first_hash(y) * stamp
-            sum_b += second_hash(y) * stamp
+                weight_hash = scramble(bits_of(self.weights[entry])) | 1
+                total += second_hash(y) + weight_hash
+            sum_a += first_hash(y) * weight_hash
+            sum_b += second_hash(y) * weight_hash
         if not self.weighted:
             degree, total = (last - first) * fabs(self.common_weight), sum_b
         faults |= not 2 * degree < INFINITY  # which eigenvalues may reach
@@ -149,7 +149,8 @@ cdef vectorised _scan_rows(
         self.degrees[x] = degree
         self.fingerprints[x] = <uint64_t> self.neighbours[first] << 32 | <uint32_t> total
         n_descents -= first > start and self.neighbours[first] <= self.neighbours[first - 1]
-    # Only the start of a row may descend. Counted in one long loop, this check is nearly free.
+    # Rows are sorted if the neighbours fall only where a row starts, and those falls were taken off
+    # above. Counted in one long loop, they cost next to nothing.
     for entry in range(start + 1, 0 if faults else last):
         n_descents += self.neighbours[entry] <= self.neighbours[entry - 1]
     total_asymmetry[0] += asymmetry
