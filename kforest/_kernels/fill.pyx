@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 
 from .graph cimport CompiledGraph
 from .interrupt cimport poll_between
@@ -11,6 +11,7 @@ from .intrinsics cimport vectorised
 
 cdef extern from * nogil:
     int popcount "__builtin_popcountll" (uint64_t bits)
+    int lowest_bit "__builtin_ctzll" (uint64_t bits)
 
 
 def peel_trees(CompiledGraph graph):
@@ -65,11 +66,12 @@ def nearest_sources(CompiledGraph graph, const int32_t[::1] sources):
 def minor_operations(CompiledGraph graph, const int32_t[::1] labels, int32_t size, double limit):
     """Return Σ (column count)² for the minor that `labels` contract to, or stop above `limit`.
 
-    The minor is small, so it is eliminated by minimum degree on a dense matrix of bits.
+    The minor has under 2¹⁵ nodes, so it is eliminated by minimum degree on a dense matrix of bits.
     """
     cdef uint64_t[:, ::1] rows = np.zeros((size, (size + 63) // 64), np.uint64)
     cdef int32_t[::1] degree = np.empty(size, np.int32)
-    cdef int32_t x, y, left, least
+    cdef int32_t x, y, word, left, least
+    cdef uint64_t bits
     cdef int64_t entry, work = 0
     cdef double total = 0
     with nogil:
@@ -81,12 +83,8 @@ def minor_operations(CompiledGraph graph, const int32_t[::1] labels, int32_t siz
             rows[x, x >> 6] |= 1ULL << (x & 63)
             _unite(&rows[x, 0], &rows[x, 0], rows.shape[1], &degree[x])
         for left in range(size, 0, -1):
-            least = size
-            for y in range(size):
-                least = min(least, degree[y])
-            x = 0
-            while degree[x] != least:
-                x += 1
+            _find_least(&degree[0], size, &x)
+            least = degree[x]
             # Degrees seldom fall again until the rest is a clique, which gives the work to come.
             if least == left - 1 or total + least * <double> least * (left - least) > limit:
                 total += least * <double> least * (left - least * 2 / 3.0)
@@ -94,13 +92,23 @@ def minor_operations(CompiledGraph graph, const int32_t[::1] labels, int32_t siz
             total += least * <double> least
             degree[x] = size  # so that it is never the least again
             rows[x, x >> 6] &= ~(1ULL << (x & 63))
-            for y in range(size):
-                if rows[x, y >> 6] >> (y & 63) & 1:
+            for word in range(rows.shape[1]):
+                bits = rows[x, word]
+                while bits:
+                    y, bits = 64 * word + lowest_bit(bits), bits & (bits - 1)
                     rows[y, x >> 6] &= ~(1ULL << (x & 63))
                     _unite(&rows[y, 0], &rows[x, 0], rows.shape[1], &degree[y])
             poll_between(work, work + size)
             work += size
     return total
+
+
+cdef vectorised _find_least(const int32_t* degree, int32_t size, int32_t* node) noexcept nogil:
+    """The first node of least degree. A degree and a node each fit in 15 bits."""
+    cdef int32_t y, least = INT32_MAX
+    for y in range(size):
+        least = min(least, degree[y] << 15 | y)
+    node[0] = least & 0x7FFF
 
 
 cdef vectorised _unite(
