@@ -1,6 +1,8 @@
 """Exact counts and condensation, against dense linear algebra and exact rational arithmetic."""
 
 import pickle
+import subprocess
+import sys
 from fractions import Fraction
 
 import networkx as nx
@@ -108,6 +110,34 @@ def test_trees_and_chains_need_no_ordering_and_fill_in_next_to_nothing():
     fronts = analyse(scaled(sp.block_diag([tree, adjacency(nx.cycle_graph(5000))])), 1e6, 0)
     assert fronts.n_nodes == 25_000
     assert fronts.n_updates < 10 * fronts.n_nodes
+
+
+INTERRUPTED_ORDERING = """
+import os, signal, threading, scipy.sparse as sp, scipy.sparse.linalg as solvers, kforest as kf
+
+def interrupted(*arguments, spilu=solvers.spilu, **options):
+    os.kill(os.getpid(), signal.SIGINT)
+    returned.wait(60)
+    factor = spilu(*arguments, **options)
+    print("ordered")
+    return factor
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+solvers.spilu, returned = interrupted, threading.Event()
+path = sp.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(150, 150))
+try:
+    kf.estimate_spectrum(sp.kronsum(path, path), rng=0)
+except KeyboardInterrupt:
+    print("returned")
+    returned.set()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_abandons_an_ordering_which_ends_before_python_does():
+    command = [sys.executable, "-c", INTERRUPTED_ORDERING]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert result.stdout.split() == ["returned", "ordered"]
 
 
 def test_an_ordering_that_fills_in_after_all_is_given_up():

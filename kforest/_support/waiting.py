@@ -8,8 +8,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def interruptibly(call: Callable[[], T]) -> T:
-    """Return `call()`, run in a thread that Ctrl-C abandons. It must release the GIL."""
+def interruptibly(call: Callable[[], T], *, daemon: bool = True) -> T:
+    """Return `call()`, run in a thread that Ctrl-C abandons. It must release the GIL.
+
+    Unless that is a `daemon`, Python waits for it before it exits.
+    """
     future: Future[T] = Future()
 
     def work() -> None:
@@ -18,7 +21,7 @@ def interruptibly(call: Callable[[], T]) -> T:
         except Exception as error:
             future.set_exception(error)
 
-    Thread(target=work, daemon=True).start()
+    Thread(target=work, daemon=daemon).start()
     while not future.done():
         wait([future], timeout=0.1)
     return future.result()

@@ -18,7 +18,7 @@ from kforest.graph import Operator
 # The minor that is tried first has this many times the nodes of the largest affordable clique. An
 # expander's minor ends in a clique of over half its nodes, which is then well past the limit.
 MINOR_CLIQUES = 3
-MAX_MINOR = 1 << 14  # nodes, whose matrix of bits takes 32 MiB
+MAX_MINOR = 1 << 14  # nodes, whose matrix of bits takes 32 MiB. The kernel needs under 2¹⁵
 # The work of a minor grows as a power of its size: 3/2 on a plane, and 3 on an expander. Between
 # the minors and the whole core that exponent may fall, if a few hubs hold most of the work.
 EXPONENT_DROP, LEAST_EXPONENT = 1.25, 0.5
@@ -54,7 +54,9 @@ def analyse(
         if len(core):
             load_scipy_solvers()
             search = partial(_minimum_degree, operator, core)
-            core = core[interruptibly(search) if degrees[core].sum() > BRIEF_ORDERING else search()]
+            is_brief = degrees[core].sum() <= BRIEF_ORDERING
+            # No daemon, since an exit would free SuperLU's memory while it is in use.
+            core = core[search() if is_brief else interruptibly(search, daemon=False)]
         order = _orders[operator] = np.r_[trees, chains, core].astype(np.int32)
     tree = elimination_tree(operator.compiled, order, max_operations)
     return tree and Fronts(operator.compiled, *tree)
