@@ -71,7 +71,8 @@ class Grounded(NamedTuple):
             if excess is not None and np.min(excess + self.q * operator.masses) < 0:
                 return self._equilibrated(fronts, ground)
             factor = Factor(fronts, ground)
-        if operator.is_signed or ground.min() < 0:  # or else no sum has terms of both signs
+        can_cancel = operator.is_signed or ground.min() < 0
+        if can_cancel and not operator.is_laplacian:
             _check_pivots(factor, (operator.degrees + abs(ground))[fronts.order] / factor.unit)
         pivots = np.asarray(factor.pivots)
         if not (pivots.min() > 1 / PIVOT_RANGE and pivots.max() < PIVOT_RANGE):
