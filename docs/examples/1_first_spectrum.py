@@ -21,8 +21,9 @@ graphs = {
 }
 
 # %%
-# Both go in as they are. These two are small enough to diagonalise as well. Logarithmic axes show
-# the low end, where the interval is widest for its size.
+# Both go in as they are, and ``measurements`` says how each was estimated. These two are small
+# enough to diagonalise as well. Logarithmic axes show the low end. The 95% interval is drawn too,
+# but is mostly thinner than the curve.
 figure, rows = plt.subplots(2, 3, figsize=(10, 6), layout="constrained")
 for (name, graph), axes in zip(graphs.items(), rows, strict=True):
     spectrum = kf.estimate_spectrum(graph, rng=0)
@@ -34,8 +35,12 @@ for (name, graph), axes in zip(graphs.items(), rows, strict=True):
 
     positive = exact.eigenvalues() > 0
     ratios = spectrum.eigenvalues()[positive] / exact.eigenvalues()[positive]
-    print(f"{name}: the eigenvalues are off by {np.mean(abs(ratios - 1)):.2%} on average")
+    error = np.mean(abs(ratios - 1))
+    print(f"{name}\n  off by {error:.2%} on average, from {spectrum.measurements}")
+    assert error < 0.003
 
 # %%
-# :func:`kforest.validate` goes further, and checks the samplers themselves against linear algebra.
-print(kf.validate(nx.les_miserables_graph(), rng=0))
+# :func:`kforest.validate` goes further, and checks the forests themselves against linear algebra.
+report = kf.validate(nx.les_miserables_graph(), rng=0)
+print(report)
+assert report.passed

@@ -7,8 +7,8 @@ The talk's figures, from 4 moments and 400 samples, beside the default estimator
 
 # %%
 # On the left, the shades are Markov's bounds and the dots are the maximum-entropy estimates. On the
-# right is :func:`kforest.estimate_spectrum`, on the same axes. Each title gives the mean error of
-# the CDF at the dots.
+# right is :func:`kforest.estimate_spectrum`, on the same axes. Each title says what was
+# measured, and gives the mean error of the CDF at the dots.
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
@@ -34,10 +34,15 @@ def compare(name, source, eigenvalues=None):
     figure.suptitle(f"{name}, {graph.n_nodes:,} nodes")
     plot_moments(moments, left, exact=exact, log=True)
     spectrum.plot(right, exact=exact, log=True)
-    for ax, cdf in [(left, kf.maxent_cdf(moments)), (right, spectrum.cdf(q))]:
+    talk, default = (
+        np.mean(abs(cdf - exact.cdf(q))) for cdf in (kf.maxent_cdf(moments), spectrum.cdf(q))
+    )
+    left.set_title(f"roots of forests: error {talk:.4f}", fontsize="medium")
+    right.set_title(f"{spectrum.measurements}: error {default:.4f}", fontsize="medium")
+    for ax in left, right:
         ax.set(yscale="linear", xlim=q[[0, -1]], ylim=(-0.02, 1.02))
-        ax.set_title(f"error {np.mean(abs(cdf - exact.cdf(q))):.4f}", fontsize="medium")
         ax.legend(fontsize="small")
+    assert default < min(talk, 0.002)
 
 
 # %%

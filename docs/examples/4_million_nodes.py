@@ -24,15 +24,21 @@ spectrum = kf.estimate_spectrum(torus, rng=0)
 print(spectrum)
 
 # %%
-# The estimate follows the CDF over all its decades. The density's sharp peak at 4 is rounded to
-# what the Lanczos steps resolve.
+# The estimate follows the CDF over six decades, within an interval that widens at the low end.
 figure, axes = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
 spectrum.plot(axes[0], log=True, exact=exact)
 spectrum.plot(axes[1], kind="density", exact=exact)
 
 # %%
-# Single eigenvalues are least sure at the low end, which comes from a condensed graph.
+# Lanczos steps give the bulk, and forests the low end. The very first eigenvalues are too few to
+# count at this effort: their wide intervals say that they are extrapolated.
+assert "Lanczos steps" in spectrum.measurements
+assert "forests" in spectrum.measurements
 ranks = 10 ** np.arange(6)
-print(f"{'rank':>8} {'estimate':>10} {'exact':>10}")
-for row in zip(ranks, spectrum.eigenvalues(ranks), exact.eigenvalues(ranks), strict=True):
-    print("{:8,} {:10.3g} {:10.3g}".format(*row))
+estimates, truths = spectrum.eigenvalues(ranks), exact.eigenvalues(ranks)
+lower, upper = spectrum.interval(lambda s: s.eigenvalues(ranks))
+print(f"{'rank':>8} {'exact':>10} {'estimate':>10}   95% interval")
+for row in zip(ranks, truths, estimates, lower, upper, strict=True):
+    print("{:8,} {:10.3g} {:10.3g}   {:.3g} to {:.3g}".format(*row))
+assert np.all((lower <= truths) & (truths <= upper))
+assert np.allclose(estimates[ranks >= 1000], truths[ranks >= 1000], rtol=0.05)

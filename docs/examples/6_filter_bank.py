@@ -16,6 +16,7 @@ import kforest as kf
 bunny = pygsp.graphs.Bunny()
 bunny.estimate_lmax()
 spectrum = kf.estimate_spectrum(bunny, rng=0)
+print(spectrum)
 
 uniform = pygsp.filters.Itersine(bunny, Nf=6)
 warped = pygsp.filters.Filter(
@@ -37,10 +38,14 @@ for (left, right), name, bank in zip(rows, ["uniform", "warped"], [uniform, warp
     shares = np.mean(bank.evaluate(eigenvalues) ** 2, axis=1)
     right.bar_label(right.bar(range(6), shares, color=plt.color_sequences["tab10"]), fmt="%.2f")
     right.set(xlabel="filter", ylim=(0, 0.6), title="share of the eigenvalues")
+    is_even = np.allclose(shares, [0.1, 0.2, 0.2, 0.2, 0.2, 0.1], atol=0.005)
+    assert is_even == (bank is warped)
 
 # %%
 # PyGSP applies the bank with Chebyshev polynomials, so nothing is diagonalised. A tight frame's
 # synthesis undoes its analysis, up to the error of those polynomials.
 signal = np.random.default_rng(0).standard_normal(bunny.N)
 restored = warped.synthesize(warped.filter(signal, order=100), order=100)
-print(f"relative error: {np.linalg.norm(restored - signal) / np.linalg.norm(signal):.1e}")
+error = np.linalg.norm(restored - signal) / np.linalg.norm(signal)
+print(f"relative error: {error:.1e}")
+assert error < 0.02

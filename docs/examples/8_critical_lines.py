@@ -10,6 +10,7 @@ rest of the grid can stand in for it.
 # %%
 # The grid joins 1,500 substations by the shortest tree, and by a third of the other short links.
 import matplotlib.pyplot as plt
+import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 from matplotlib.collections import LineCollection
@@ -36,7 +37,10 @@ x, y = grid.edges.T
 shares = grid.adjacency[x, y] * resistances.value
 is_bridge = np.isclose(shares, 1)
 print(resistances)
+assert not resistances.stderr.any()
 print(f"the shares add up to {shares.sum():.1f}; {is_bridge.sum()} lines are bridges")
+assert np.isclose(shares.sum(), grid.n_nodes - 1)
+assert is_bridge.sum() == len(list(nx.bridges(nx.Graph(grid.edges.tolist()))))
 
 # %%
 # Losing any other line raises the resistance between its ends by R w R / (1 − w R). Rank the lines
@@ -45,6 +49,7 @@ looped = np.flatnonzero(~is_bridge)
 rises = resistances.value[looped] * shares[looped] / (1 - shares[looped])
 worst = looped[np.argsort(-rises)[:10]]
 intact = kf.kirchhoff_index(grid).value
+inverse = np.linalg.pinv(sp.csgraph.laplacian(grid.adjacency).toarray(), hermitian=True)
 for line in worst[:5]:
     damaged = grid.adjacency.copy()
     damaged[x[line], y[line]] = damaged[y[line], x[line]] = 0
@@ -52,6 +57,12 @@ for line in worst[:5]:
     print(
         f"line {x[line]}-{y[line]} carries {shares[line]:.0%}; without it the index is {rise:+.2%}"
     )
+
+    # The check is the dense pseudoinverse, updated by Sherman and Morrison's formula.
+    potential, w = inverse[x[line]] - inverse[y[line]], grid.adjacency[x[line], y[line]]
+    share = w * (potential[x[line]] - potential[y[line]])
+    assert np.isclose(shares[line], share)
+    assert np.isclose(rise, w * (potential @ potential) / (1 - share) / inverse.trace())
 
 # %%
 figure, ax = plt.subplots(figsize=(7.5, 6.5), layout="constrained")
@@ -62,5 +73,5 @@ ax.set(aspect="equal", xticks=[], yticks=[], title="The ten lines with the worst
 figure.colorbar(lines, label="share of its own transfer that a line carries")
 
 # %%
-# This grid is eliminated exactly, in milliseconds. On a network that fills in, the same calls
-# sample spanning trees, and ``resistances.stderr`` says how far to trust the ranking.
+# These values are exact, by sparse elimination. On a network whose factorisation fills in, the same
+# calls sample spanning trees, and ``resistances.stderr`` says how far to trust the ranking.

@@ -33,10 +33,12 @@ lagged = A @ y / degrees
 
 # %%
 # W is not symmetric, but I − ρW = D⁻¹(D − ρA) has the eigenvalues of the symmetric D − ρA with the
-# masses D. What matters in a log-likelihood is the absolute error, which ``atol`` sets.
+# masses D. What matters in a log-likelihood is the absolute error, which ``atol`` sets. D − ρA
+# is diagonally dominant, so forests can estimate its determinant.
 grid = np.linspace(0.3, 0.9, 9)
 logdets = [kf.logdet(kf.as_operator(D - rho * A, mass=degrees), 0, atol=2, rng=0) for rho in grid]
-print(f"at ρ = {grid[-1]}: {logdets[-1]}")
+print(f"nine determinants from {sum(each.n_samples for each in logdets):,} forests")
+assert all(each.sampled == "forests" and 0 < each.stderr <= 2 for each in logdets)
 logdet = CubicSpline(grid, [each.value for each in logdets])
 
 # %%
@@ -55,7 +57,7 @@ beta = fits @ mixes[:, best]
 print(f"ρ = {rhos[best]:.3f}, from {lower:.3f} to {upper:.3f} at 95%; the truth is {true_rho}")
 print(f"β = {beta.round(2)}; the truth is {true_beta}")
 print(f"without the determinant, least squares gives ρ = {rhos[np.argmax(without)]:.3f}")
-assert abs(rhos[best] - true_rho) < upper - lower
+assert lower <= true_rho <= upper < rhos[np.argmax(without)]
 assert np.allclose(beta, true_beta, atol=0.05)
 
 # %%
