@@ -6,13 +6,13 @@ import numpy as np
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.errors import Errors, Judge
-from benchmarks.harness import Row, Settings, duration, print_table, size
+from benchmarks.errors import FIRST_LOW_RANK, Errors, Judge
+from benchmarks.harness import Row, Settings, Table, duration, size
 
 
-def run(settings: Settings) -> None:
+def tables(settings: Settings) -> Iterator[Table]:
     names = settings.pick(list(graphs.SMALL), quick=["minnesota", "path"])
-    print_table(
+    yield Table(
         'The default call on one thread, and ``method="loops"``: medians of three seeds. Coverage'
         " and mean width are those of the default call's 95% interval for the CDF.",
         rows(names),
@@ -44,7 +44,8 @@ def rows(names: list[str]) -> Iterator[Row]:
 def interval(spectrum: kf.Spectrum, case: graphs.Case, n_zero: int) -> tuple[float, float]:
     """The share of log-spaced points at which the interval holds the truth, and its mean width."""
     values = case.eigenvalues
-    t = 0.99 * np.geomspace(values[n_zero + 20], values[-1], 100)  # 0.99: off the eigenvalues
+    t = np.geomspace(values[n_zero + FIRST_LOW_RANK], values[-1], 100)
+    t *= 0.99  # or the ends would be eigenvalues, where rounding decides the count
     truth = np.searchsorted(values, t, side="right") / len(values)
     lower, upper = spectrum.cdf_interval(t)
     return np.mean((lower - 1e-9 <= truth) & (truth <= upper + 1e-9)), np.mean(upper - lower)

@@ -10,12 +10,12 @@ import scipy.sparse as sp
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, best_time, duration, print_table
+from benchmarks.harness import Row, Settings, Table, best_time, duration, ratio
 
 
-def run(settings: Settings) -> None:
+def tables(settings: Settings) -> Iterator[Table]:
     adjacency = graphs.mesh(settings.pick(100_000, quick=10_000))
-    print_table(
+    yield Table(
         f"``as_graph`` on a mesh of {adjacency.nnz // 2:,} edges, validation included, against"
         " ``networkx.to_scipy_sparse_array`` and igraph's ``get_adjacency_sparse``.",
         rows(adjacency),
@@ -43,5 +43,5 @@ def rows(adjacency: sp.csr_array) -> Iterator[Row]:
             "source": name,
             "as_graph": duration(ours),
             "own export": duration(theirs),
-            "speed-up": f"{theirs / ours:.1f}x",
+            "speed-up": ratio(theirs / ours),
         }

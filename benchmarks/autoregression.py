@@ -17,34 +17,33 @@ from functools import partial
 import imate
 import numpy as np
 import scipy.sparse as sp
+from numpy.polynomial.chebyshev import cheb2poly
 from scipy.sparse.linalg import splu
-from scipy.spatial import KDTree
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, best_time, duration, print_table, size, timed
+from benchmarks.harness import Row, Settings, Table, best_time, duration, ratio, size, timed
+from benchmarks.peers import run_imate
 
 RHO, TOLERANCE = np.linspace(-0.9, 0.99, 20), 1e-3
-N_NEIGHBOURS, N_DIMENSIONS = 10, 6
 LU_NODES = 5000  # of the nearest-neighbour graph, whose whole factor would not fit in memory
 DEGREES = 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 40  # of imate; the last has no bias to speak of
-TIMED_PROBES = 16
+TIMED_PROBES = 16  # of imate, for each thread
 REFERENCE_BLOCKS, BLOCK, REFERENCE_STEPS = 8, 32, 25  # the series at ρ = 0.99 is cut at 10⁻⁵
 EXACT_POWERS, ROWS = 3, 10_000  # of S, and how many of their rows are held at a time
 
 
-def run(settings: Settings) -> None:
+def tables(settings: Settings) -> Iterator[Table]:
     caption = f"log det(I − ρW) at {len(RHO)} values of ρ. Threads: {settings.n_threads}."
-    print_table(caption, rows(settings))
+    yield Table(caption, rows(settings))
 
 
 def rows(settings: Settings) -> Iterator[Row]:
     side, n = settings.pick((500, 100_000), quick=(40, 1000))
-    line = sp.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(side, side))
-    lattice = graphs.canonical(sp.kronsum(line, line))
+    lattice = graphs.product(graphs.path(side), graphs.path(side)).adjacency
     cases = {
         "lattice": (lattice, lattice),
-        "neighbours": (nearest_neighbours(n), nearest_neighbours(min(n, LU_NODES))),
+        "neighbours": (graphs.nearest_neighbours(n), graphs.nearest_neighbours(min(n, LU_NODES))),
     }
     for name, (adjacency, for_lu) in cases.items():
         truth, truth_error, variances = reference(matrix := symmetric(adjacency))
@@ -57,18 +56,9 @@ def rows(settings: Settings) -> Iterator[Row]:
             row |= {"LU": "over " * (share < 1) + duration(lu), "imate": duration(slq)}
             for label, ours in ("D − ρA", one_operator_each), ("∓A", two_operators):
                 seconds, values = timed(ours, adjacency, TOLERANCE / z, settings.n_threads)
-                row[label] = f"{duration(seconds)}, {min(lu, slq) / seconds:.1f}x"
+                row[label] = f"{duration(seconds)}, {ratio(min(lu, slq) / seconds)}"
                 row[f"{label}, worst error"] = f"{abs(values - truth).max() / largest:.3%}"
             yield row | {"error of the truth": f"{truth_error.max() / largest:.3%}"}
-
-
-def nearest_neighbours(n: int) -> sp.csr_array:
-    """Numbered as in a k-d tree, which gives every method some locality."""
-    points = np.random.default_rng(0).random((n, N_DIMENSIONS))
-    points = points[KDTree(points).indices]
-    heads = KDTree(points).query(points, N_NEIGHBOURS + 1)[1][:, 1:].ravel()
-    arcs = sp.csr_array((np.ones(len(heads)), (np.arange(n).repeat(N_NEIGHBOURS), heads)), (n, n))
-    return graphs.canonical(arcs.maximum(arcs.T))
 
 
 def symmetric(adjacency: sp.csr_array) -> sp.csr_array:
@@ -123,8 +113,8 @@ def reference(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]
         for j in range(EXACT_POWERS):
             before, part = part, part @ matrix
             powers[2 * j + 1 : 2 * j + 3] += before.multiply(part).sum(), part.data @ part.data
-    known = [np.polynomial.chebyshev.cheb2poly([0] * j + [1]) @ powers[: j + 1] for j in k[:6]]
-    design = np.c_[np.ones(moments.shape[1]), moments[:6].T - known]
+    known = [cheb2poly([0] * j + [1]) @ powers[: j + 1] for j in range(1, len(powers))]
+    design = np.c_[np.ones(moments.shape[1]), moments[: len(known)].T - known]
     fit = np.linalg.lstsq(design, samples.T, rcond=None)[0]
     stderr = (samples.T - design @ fit).std(axis=0) / math.sqrt(len(design))
     return fit[0], stderr, samples.var(axis=1, ddof=1)
@@ -152,9 +142,8 @@ class Imate:
         self.biases = abs(values - values[-1])
 
     def logdet(self, degree: int, n_probes: int, n_threads: int) -> np.ndarray:
-        counts = {"min_num_samples": n_probes, "max_num_samples": n_probes}
-        options = {"lanczos_degree": degree, "num_threads": n_threads, "seed": 0}
-        return imate.logdet(self.function, method="slq", parameters=self.q, **counts, **options)
+        logdet = partial(imate.logdet, parameters=self.q)
+        return run_imate(logdet, self.function, degree, n_probes, n_threads, seed=0)
 
     def seconds(self, tolerance: float, z: int) -> float:
         """The bias may count once beside z deviations, or within the root mean square."""

@@ -6,7 +6,7 @@ import numpy as np
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, best_time, duration, print_table
+from benchmarks.harness import Row, Settings, Table, best_time, duration
 from kforest._kernels.inertia import LANES, inertia
 from kforest._kernels.lanczos import FEW_LANES, MANY_LANES, tridiagonalise
 from kforest.elimination.ordering import analyse
@@ -15,11 +15,11 @@ from kforest.estimate import costs
 N_STEPS = 20
 
 
-def run(settings: Settings) -> None:
+def tables(settings: Settings) -> Iterator[Table]:
     catalogue = {name: graphs.SMALL[name] for name in ("mesh", "social", "internet")}
-    print_table(
-        "A block of exact counts, a Lanczos step, and a forest: the time, and in brackets its ratio"
-        " to the price in ``kforest/estimate/costs.py``.",
+    yield Table(
+        "A block of exact counts, a Lanczos step on so many vectors, and a forest: the time, and in"
+        " brackets its ratio to the price in ``kforest/estimate/costs.py``.",
         rows(catalogue | graphs.large(settings.quick)),
     )
 
@@ -34,8 +34,8 @@ def rows(catalogue: graphs.Catalogue) -> Iterator[Row]:
         for n_lanes in 1, FEW_LANES, MANY_LANES:
             seconds = best_time(tridiagonalise, operator.single_precision, 0, n_lanes, N_STEPS)
             seconds /= N_STEPS + costs.START_STEPS
-            row[f"{n_lanes} lanes"] = priced(seconds, costs.lanczos_step(operator, n_lanes))
-        q = graph.degrees.mean() / 100
+            row[f"step, width {n_lanes}"] = priced(seconds, costs.lanczos_step(operator, n_lanes))
+        q = graphs.low_q(graph.adjacency)
         n_popped = kf.sample_forest(graph, q, rng=0).n_arrows - graph.n_nodes
         seconds = best_time(kf.sample_forest, graph, q, rng=0)
         yield row | {"forest": priced(seconds, costs.STEP * costs.forest(operator, n_popped))}

@@ -1,5 +1,10 @@
-"""Graphs whose Laplacian spectrum is known exactly: generated here, or shipped with PyGSP."""
+"""The graphs, which are generated here or shipped with PyGSP.
 
+None of the large ones is a real network. They are circulants, Cartesian products and a balanced
+tree, chosen because their spectra are known exactly.
+"""
+
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -8,7 +13,7 @@ import networkx as nx
 import numpy as np
 import pygsp
 import scipy.sparse as sp
-from scipy.spatial import Delaunay
+from scipy.spatial import Delaunay, KDTree
 
 BLOCK = 2**15  # entries built at a time, so that a huge graph needs no large temporaries
 
@@ -38,9 +43,13 @@ def edges(adjacency: sp.csr_array) -> np.ndarray:
     return np.column_stack(sp.triu(adjacency).nonzero())
 
 
-def diagonalised(adjacency: Any) -> Case:
-    w = canonical(adjacency)
-    return Case(w, np.linalg.eigvalsh(laplacian(w).toarray()))
+def low_q(adjacency: sp.csr_array) -> float:
+    """The mean degree / 100, at which a forest has large trees and so takes many steps."""
+    return adjacency.sum() / adjacency.shape[0] / 100
+
+
+def diagonalised(adjacency: sp.csr_array) -> Case:
+    return Case(adjacency, np.linalg.eigvalsh(laplacian(adjacency).toarray()))
 
 
 def circulant_matrix(n: int, offsets: np.ndarray, weights: Any = 1.0) -> sp.csr_array:
@@ -125,6 +134,15 @@ def social(n: int, n_groups: int = 10, mean_degree: float = 44) -> sp.csr_array:
     return canonical(links | links.T)
 
 
+def nearest_neighbours(n: int, n_neighbours: int = 10, n_dimensions: int = 6) -> sp.csr_array:
+    """Of random points, numbered as in a k-d tree, which gives every method some locality."""
+    points = np.random.default_rng(0).random((n, n_dimensions))
+    points = points[KDTree(points).indices]
+    heads = KDTree(points).query(points, n_neighbours + 1)[1][:, 1:].ravel()
+    arcs = sp.csr_array((np.ones(len(heads)), (np.arange(n).repeat(n_neighbours), heads)), (n, n))
+    return canonical(arcs.maximum(arcs.T))
+
+
 def mesh(n: int) -> sp.csr_array:
     """The Delaunay triangulation of random points in a square."""
     starts, neighbours = Delaunay(np.random.default_rng(0).random((n, 2))).vertex_neighbor_vertices
@@ -148,6 +166,13 @@ def log_normal(adjacency: sp.csr_array, sigma: float = 2) -> sp.csr_array:
 
 def from_networkx(graph: nx.Graph) -> sp.csr_array:
     return canonical(nx.to_scipy_sparse_array(graph, weight=None))
+
+
+def from_pygsp(name: str, *args: Any, **options: Any) -> sp.csr_array:
+    with warnings.catch_warnings():
+        # SciPy's, when PyGSP builds its own Laplacian of a graph with integer weights.
+        warnings.filterwarnings("ignore", "Input has data type int64", FutureWarning)
+        return canonical(getattr(pygsp.graphs, name)(*args, **options).W)
 
 
 def karate() -> sp.csr_array:
@@ -181,10 +206,10 @@ def tiny(count: int) -> list[nx.Graph]:
 
 Catalogue = dict[str, Callable[[], Case]]
 
-_SMALL_MATRICES: dict[str, Callable[[], Any]] = {
-    "minnesota": lambda: pygsp.graphs.Minnesota().W,
-    "bunny": lambda: pygsp.graphs.Bunny().W,
-    "sensor": lambda: pygsp.graphs.Sensor(2000, seed=0).W,
+_SMALL_MATRICES: dict[str, Callable[[], sp.csr_array]] = {
+    "minnesota": lambda: from_pygsp("Minnesota"),
+    "bunny": lambda: from_pygsp("Bunny"),
+    "sensor": lambda: from_pygsp("Sensor", 2000, seed=0),
     "barabasi-albert": lambda: from_networkx(nx.barabasi_albert_graph(2000, 3, seed=0)),
     "erdos-renyi": lambda: from_networkx(nx.gnm_random_graph(2000, 4000, seed=0)),
     "small-world": lambda: from_networkx(nx.watts_strogatz_graph(2000, 6, 0.05, seed=0)),
@@ -194,7 +219,7 @@ _SMALL_MATRICES: dict[str, Callable[[], Any]] = {
     "mesh": lambda: mesh(2000),
     "weighted": lambda: routes(2000),
     "log-normal": lambda: log_normal(mesh(2000)),
-    "comet": lambda: pygsp.graphs.Comet(2000, 500).W,
+    "comet": lambda: from_pygsp("Comet", 2000, 500),
     "balanced tree": lambda: from_networkx(nx.balanced_tree(2, 10)),
 }
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import kforest as kf
 from benchmarks import graphs
 from benchmarks.errors import Judge
-from benchmarks.harness import Row, Settings, best_time, duration, print_table, size
+from benchmarks.harness import Row, Settings, Table, best_time, duration, ratio, size
 
 
-def run(settings: Settings) -> None:
-    print_table(
+def tables(settings: Settings) -> Iterator[Table]:
+    yield Table(
         "The default call from a SciPy matrix, and one forest at q = mean degree / 100 on a"
         " prepared graph, on one thread. In brackets, the ratio to the torus a tenth the size.",
         rows(settings),
@@ -21,7 +21,7 @@ def rows(settings: Settings) -> Iterator[Row]:
     for side in settings.pick((316, 1000, 3162), quick=(100, 316)):
         row, times = measure("torus", graphs.torus(side))
         for column in previous or ():
-            row[column] += f" ({times[column] / previous[column]:.1f}x)"
+            row[column] += f" ({ratio(times[column] / previous[column])})"
         previous = times
         yield row
     n = settings.pick(2_000_000, quick=20_000)
@@ -31,7 +31,7 @@ def rows(settings: Settings) -> Iterator[Row]:
 def measure(name: str, case: graphs.Case) -> tuple[Row, dict[str, float]]:
     seconds, errors, _ = Judge(case).trial()
     graph = kf.Graph(case.adjacency, borrow=True)
-    forest = best_time(kf.sample_forest, graph, graph.degrees.mean() / 100, rng=0)
+    forest = best_time(kf.sample_forest, graph, graphs.low_q(case.adjacency), rng=0)
     times = {"estimate_spectrum": seconds, "sample_forest": forest}
     cells = {column: duration(time) for column, time in times.items()}
     return {"graph": name, **size(case.adjacency), **errors.cells(), **cells}, times

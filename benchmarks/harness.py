@@ -1,9 +1,12 @@
-"""What every benchmark shares: its settings, the clock and the table."""
+"""What every benchmark shares: its settings, the clock, and the writing of its tables."""
 
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,6 +17,14 @@ Row = dict[str, str]
 
 OUTPUT = Path("build", "bench")
 MIN_SECONDS = 0.03  # a short call is repeated for at least this long
+ONE_THREAD = {"n_jobs": 1, "progress": False}
+
+
+class Table(NamedTuple):
+    """What a part's `tables(settings)` yields. Rows from a generator are measured as it is read."""
+
+    caption: str
+    rows: Iterable[Row]
 
 
 class Settings(NamedTuple):
@@ -22,6 +33,11 @@ class Settings(NamedTuple):
 
     def pick(self, full: T, *, quick: T) -> T:
         return quick if self.quick else full
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For kforest's calls."""
+        return {"n_jobs": self.n_threads, "progress": False}
 
 
 def timed(work: Callable[..., T], *args: Any, **options: Any) -> tuple[float, T]:
@@ -52,10 +68,45 @@ def duration(seconds: float) -> str:
     return f"{seconds * scale:g} {unit}"
 
 
+def ratio(value: float) -> str:
+    """With two significant digits or more, so that a loss is as plain as a win."""
+    return f"{value:.2g}x" if value < 0.95 else f"{value:.1f}x" if value < 100 else f"{value:,.0f}x"
+
+
 def size(adjacency: Any) -> Row:
     return {"nodes": f"{adjacency.shape[0]:,}", "edges": f"{adjacency.nnz // 2:,}"}
 
 
-def print_table(caption: str, rows: Iterable[Row]) -> None:
-    table = tabulate(list(rows), headers="keys", tablefmt="rst", disable_numparse=True)
-    print(f"{caption}\n\n{table}\n", flush=True)
+def run_part(name: str, settings: Settings) -> list[str]:
+    """Print and save a part's tables, and return the cause of each failure.
+
+    A table that fails keeps the rows that it has, and the next table still runs.
+    """
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    causes = []
+    with (OUTPUT / f"{name}.rst").open("w", encoding="utf-8") as file:
+
+        def write(text: str) -> None:
+            for stream in sys.stdout, file:
+                print(f"{text}\n", file=stream, flush=True)
+
+        @contextmanager
+        def reporting_failure() -> Iterator[None]:
+            try:
+                yield
+            except Exception as error:
+                if not isinstance(error, ModuleNotFoundError):  # which says all by itself
+                    traceback.print_exc()
+                causes.append(f"{type(error).__name__}: {error}")
+                write(f"**Failed.** {causes[-1]}")
+
+        with reporting_failure():
+            for table in import_module(f"benchmarks.{name}").tables(settings):
+                write(table.caption)
+                rows = []
+                with reporting_failure():
+                    for row in table.rows:
+                        rows.append(row)
+                if rows:
+                    write(tabulate(rows, headers="keys", tablefmt="rst", disable_numparse=True))
+    return causes

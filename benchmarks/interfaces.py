@@ -15,16 +15,16 @@ from scipy.io import mmwrite
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, best_time, duration, print_table, python, timed
+from benchmarks.harness import Row, Settings, Table, best_time, duration, python, timed
 
-MAX_DENSE = 1000
+MAX_DENSE = 1000  # nodes, for the calls and the source that need a dense matrix
 SLOW_READ = 0.5  # seconds; past this, parsing is all that a further column would show
 
 Calls = dict[str, Callable[..., Any]]
 
 
-def run(settings: Settings) -> None:
-    options = {"rng": 0, "n_jobs": settings.n_threads, "progress": False}
+def tables(settings: Settings) -> Iterator[Table]:
+    options = {"rng": 0, **settings.options}
     for adjacency in graphs.karate(), graphs.mesh(settings.pick(50_000, quick=1100)):
         n = adjacency.shape[0]
         where = f"{n:,} nodes and {adjacency.nnz // 2:,} edges, ``n_jobs={settings.n_threads}``"
@@ -32,16 +32,16 @@ def run(settings: Settings) -> None:
             sources = in_memory(adjacency) | on_disk(adjacency, Path(folder))
             if settings.quick:
                 sources = {name: sources[name] for name in ("Graph", "networkx", "edge list")}
-            print_table(
+            yield Table(
                 f"Each function by source, on {where}, at q = 0.1. ``estimate_moments`` takes 10"
                 " samples, and the rest their defaults. A source that is slow to read is only read."
                 " The command is ``kforest FILE``, from start to exit.",
                 by_source(sources, functions(n, options), settings.n_threads),
             )
-            print_table(
+            yield Table(
                 f"Other calls, on a prepared graph of {where}.",
                 (
-                    {"call": name, "time": duration(best_time(call, repeats=2))}
+                    {"call": name, "time": duration(best_time(call, repeats=1))}
                     for name, call in others(sources["Graph"], Path(folder), options).items()
                 ),
             )
@@ -99,9 +99,9 @@ def functions(n_nodes: int, options: dict[str, Any]) -> Calls:
 def by_source(sources: dict[str, Any], calls: Calls, n_threads: int) -> Iterator[Row]:
     for name, source in sources.items():
         times = {"as_graph": timed(kf.as_graph, source)[0]}
-        if times["as_graph"] < SLOW_READ:
+        if times["as_graph"] < SLOW_READ:  # the first call may have imported the source's reader
             times["as_graph"] = best_time(kf.as_graph, source)
-            times |= {column: best_time(call, source, repeats=2) for column, call in calls.items()}
+            times |= {column: best_time(call, source, repeats=1) for column, call in calls.items()}
             if isinstance(source, Path):
                 command = "-m", "kforest", source, "--jobs", n_threads
                 times["command"] = best_time(python, *command, repeats=2)

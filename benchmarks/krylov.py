@@ -24,10 +24,13 @@ from setuptools import Distribution, Extension
 
 from benchmarks.errors import Errors, Judge
 from benchmarks.graphs import canonical, laplacian
-from benchmarks.harness import OUTPUT, duration, timed
+from benchmarks.harness import OUTPUT, timed
 
 N_POINTS = 2**15  # at which SLQ's CDF is read
 N_ANGLES = 2**17  # and KPM's
+LEAST_WEIGHT = 1e-13  # a lighter Gauss node is rounding's, and would bend the interpolation
+FIRST_STEPS = 4  # before a result is first scored
+SPACING = 1.15  # the growth of the steps between scores, so a time is at most 15% too long
 MARGIN = 1.001  # over the largest eigenvalue, or rounding could make KPM's recurrence diverge
 # The lanes are the vectors. A lone probe is slower if the compiler vectorises the sum of a row.
 FLAGS = ["-O3", "-march=native", "-fno-tree-vectorize"]
@@ -50,7 +53,7 @@ class Lanczos:
     def __init__(self, judge: Judge, n_probes: int) -> None:
         matrix = laplacian(judge.adjacency)
         self.points = judge.largest * np.geomspace(1e-9, 1, N_POINTS)
-        self.runs = [_LanczosRun(matrix, probe) for probe in probes(judge, n_probes)]
+        self.runs = [LanczosRun(matrix, probe) for probe in probes(judge, n_probes)]
 
     def step(self) -> None:
         for run in self.runs:
@@ -60,7 +63,9 @@ class Lanczos:
         return np.mean([run.cdfs(self.points) for run in self.runs], axis=0)
 
 
-class _LanczosRun:
+class LanczosRun:
+    """The three-term recurrence from one unit vector."""
+
     def __init__(self, matrix: sp.csr_array, probe: np.ndarray) -> None:
         self.matrix, self.previous, self.v = matrix, np.zeros_like(probe), probe
         self.alphas, self.betas = [], [0.0]
@@ -73,11 +78,15 @@ class _LanczosRun:
         u *= 1 / self.betas[-1]
         self.previous, self.v = self.v, u
 
+    def gauss_rule(self) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes and their weights."""
+        nodes, vectors = eigh_tridiagonal(self.alphas, self.betas[1:-1])
+        return nodes, vectors[0] ** 2
+
     def cdfs(self, points: np.ndarray) -> list[np.ndarray]:
         """Gauss's rule as a staircase, and through the middles of its steps in two ways."""
-        nodes, vectors = eigh_tridiagonal(self.alphas, self.betas[1:-1])
-        weights = vectors[0] ** 2
-        nodes, weights = nodes[weights > 1e-13], weights[weights > 1e-13]
+        nodes, weights = self.gauss_rule()
+        nodes, weights = nodes[weights > LEAST_WEIGHT], weights[weights > LEAST_WEIGHT]
         mass = np.cumsum(weights)
         return [
             np.r_[0, mass][np.searchsorted(nodes, points)],
@@ -147,22 +156,25 @@ Method = type[Lanczos | Chebyshev]
 
 
 class Checkpoint(NamedTuple):
+    """A run so far, with the errors of each way to read a CDF from it."""
+
     seconds: float
     n_probes: int
     n_steps: int
     readings: list[Errors]
 
-    def cell(self) -> str:
-        return f"{duration(self.seconds)} ({self.n_probes} × {self.n_steps})"
+    @property
+    def setting(self) -> str:
+        return f"{self.n_probes} × {self.n_steps}"
 
 
 def checkpoints(
-    method: Method, judge: Judge, *, n_probes: int, spacing: float
+    method: Method, judge: Judge, *, n_probes: int, spacing: float = SPACING
 ) -> Iterator[Checkpoint]:
     """Score `method` each time its steps have grown by the factor `spacing`."""
     run, seconds, n_steps = method(judge, n_probes), 0.0, 0
     while n_steps < method.max_steps:
-        n_more = max(int(np.ceil(n_steps * spacing)), 4) - n_steps
+        n_more = max(int(np.ceil(n_steps * spacing)), FIRST_STEPS) - n_steps
         seconds += sum(timed(run.step)[0] for _ in range(n_more))
         n_steps += n_more
         cdfs = np.sort(run.cdfs())  # sorted: monotone

@@ -2,37 +2,39 @@
 
 import resource
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, print_table
+from benchmarks.harness import ONE_THREAD, Row, Settings, Table
 
-ONE_THREAD = {"rng": 0, "n_jobs": 1, "progress": False}
+OPTIONS = {"rng": 0, **ONE_THREAD}
 
+# Each takes the adjacency matrix and q.
 CALLS = {
     "as_graph (keeps a copy)": lambda w, q: kf.as_graph(w),
-    "sample_forest": lambda w, q: kf.sample_forest(w, q, rng=0),
-    "estimate_spectrum": lambda w, q: kf.estimate_spectrum(w, **ONE_THREAD),
-    "estimate_spectrum, effort 4": lambda w, q: kf.estimate_spectrum(w, effort=4, **ONE_THREAD),
-    "estimate_moments (4 forests), 2 samples": lambda w, q: kf.estimate_moments(
-        w, q, n_samples=2, **ONE_THREAD
-    ),
-    "estimate_moments (4 forests), 16 samples": lambda w, q: kf.estimate_moments(
-        w, q, n_samples=16, **ONE_THREAD
-    ),
-    "logdet, 2 samples": lambda w, q: kf.logdet(w, q, n_samples=2, **ONE_THREAD),
-    "logdet, 16 samples": lambda w, q: kf.logdet(w, q, n_samples=16, **ONE_THREAD),
+    "sample_forest": partial(kf.sample_forest, rng=0),
+    "estimate_spectrum": lambda w, q: kf.estimate_spectrum(w, **OPTIONS),
+    "estimate_spectrum, effort 4": lambda w, q: kf.estimate_spectrum(w, effort=4, **OPTIONS),
+} | {
+    f"{name}, {n_samples} samples": partial(function, n_samples=n_samples, **OPTIONS)
+    for name, function in [
+        ("estimate_moments (4 forests)", kf.estimate_moments),
+        ("logdet", kf.logdet),
+    ]
+    for n_samples in (2, 16)
 }
 
 
-def run(settings: Settings) -> None:
+def tables(settings: Settings) -> Iterator[Table]:
     n = settings.pick(1_000_000, quick=200_000)
     calls = settings.pick(list(CALLS), quick=list(CALLS)[:3])
-    print_table(
+    yield Table(
         f"Peak bytes beyond the input, on one thread. Per node: the whole peak on {n:,} nodes of"
         f" degree 4. Per stored entry: the whole peak on {n // 50:,} nodes of degree 500.",
         (row(call, n) for call in calls),
@@ -59,7 +61,7 @@ def row(call: str, n: int) -> Row:
 def extra_bytes(call: str, n: int, degree: int, weighted: bool) -> int:
     # Late imports are paid for first. Nothing large is freed afterwards, so the peak so far is
     # what the process holds, give or take the builder's block.
-    kf.estimate_spectrum(graphs.ring(50).adjacency, method="loops", effort=0.01, **ONE_THREAD)
+    kf.estimate_spectrum(graphs.ring(50).adjacency, method="loops", effort=0.01, **OPTIONS)
     weights = np.linspace(0.5, 1.5, degree // 2) if weighted else 1.0
     adjacency = graphs.circulant_matrix(n, graphs.random_offsets(n, degree), weights)
     before = peak_bytes()
@@ -68,6 +70,5 @@ def extra_bytes(call: str, n: int, degree: int, weighted: bool) -> int:
 
 
 def peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

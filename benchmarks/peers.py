@@ -3,28 +3,27 @@
 Each peer gets its input in its own format, off the clock. kforest starts from a SciPy matrix, so
 its time includes validation; "prepared" is the speed-up when it starts from a `Graph` instead.
 Errors are measured, except imate's, which is the expected one: see `cheapest_slq`.
+Each table imports its own peer, so that one that is missing costs no other table.
 """
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-import imate
-import netlsd
-import networkit as nk
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import eigh_tridiagonal
 from threadpoolctl import threadpool_limits
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, duration, print_table, timed
+from benchmarks.harness import Row, Settings, Table, duration, ratio, timed
+from benchmarks.krylov import LanczosRun
 
 N_SEEDS = 6
 MAX_LANCZOS_DEGREE = 200
 MAX_TIMED_STEPS = 200  # imate's time is linear in its probes, and is scaled up from this many steps
+FEW_STEPS = 30  # a shorter run of imate is timed three times
 
 
 class Timing(NamedTuple):
@@ -34,10 +33,10 @@ class Timing(NamedTuple):
     error: float
 
 
-def run(settings: Settings) -> None:
+def tables(settings: Settings) -> Iterator[Table]:
     with threadpool_limits(settings.n_threads):
         for versus in versus_imate, versus_networkit, versus_networkx, versus_netlsd:
-            print_table(f"{versus.__doc__} Threads: {settings.n_threads}.", versus(settings))
+            yield Table(f"{versus.__doc__} Threads: {settings.n_threads}.", versus(settings))
 
 
 def row(labels: Row, ours: Timing, prepared_seconds: float, peer: str, theirs: Timing) -> Row:
@@ -47,8 +46,8 @@ def row(labels: Row, ours: Timing, prepared_seconds: float, peer: str, theirs: T
         if not np.isnan(error):
             cells[f"{name}, error"] = f"{error:.4%}"
     return cells | {
-        "speed-up": f"{theirs.seconds / ours.seconds:,.1f}x",
-        "prepared": f"{theirs.seconds / prepared_seconds:,.1f}x",
+        "speed-up": ratio(theirs.seconds / ours.seconds),
+        "prepared": ratio(theirs.seconds / prepared_seconds),
     }
 
 
@@ -72,10 +71,12 @@ def measure_ours(
 
 def versus_imate(settings: Settings) -> Iterator[Row]:
     """The trace to 0.1% and the log-determinant to 0.01%, at q = mean degree / 100."""
+    import imate
+
     n_threads = settings.n_threads
     for name, make in graphs.large(settings.quick).items():
         case = make()
-        q = case.eigenvalues.mean() / 100
+        q = graphs.low_q(case.adjacency)
         shifted = graphs.laplacian(case.adjacency) + q * sp.eye_array(len(case.eigenvalues))
         matrix = sp.csr_matrix(shifted, dtype=np.float32)  # imate's quickest format
         for quantity, f, rtol, ours, theirs in (
@@ -86,8 +87,8 @@ def versus_imate(settings: Settings) -> Iterator[Row]:
             degree, n_probes, error = cheapest_slq(name, case, q, f, rtol)
             n_timed = min(n_probes, n_threads * max(MAX_TIMED_STEPS // degree, 1))
             slq = partial(run_imate, theirs, matrix, degree, n_timed, n_threads)
-            seconds = measure(slq, n_runs=3 if degree * n_timed < 30 else 1).seconds
-            estimator = partial(value_of, ours, q=q, rtol=rtol, n_jobs=n_threads)
+            seconds = measure(slq, n_runs=3 if degree * n_timed < FEW_STEPS else 1).seconds
+            estimator = partial(value_of, ours, q=q, rtol=rtol, **settings.options)
             yield row(
                 {"quantity": quantity, "graph": name, "probes × degree": f"{n_probes} × {degree}"},
                 *measure_ours(estimator, case.adjacency, truth),
@@ -97,12 +98,12 @@ def versus_imate(settings: Settings) -> Iterator[Row]:
 
 
 def value_of(estimator: Callable[..., Any], graph: Any, seed: int, **options: Any) -> Any:
-    return estimator(graph, rng=seed, progress=False, **options).value
+    return estimator(graph, rng=seed, **options).value
 
 
 def run_imate(
-    function: Any, matrix: sp.csr_matrix, degree: int, n_probes: int, n_threads: int, seed: int
-) -> float:
+    function: Any, matrix: Any, degree: int, n_probes: int, n_threads: int, seed: int
+) -> Any:
     counts = {"min_num_samples": n_probes, "max_num_samples": n_probes, "num_threads": n_threads}
     return function(matrix, method="slq", lanczos_degree=degree, seed=seed, **counts)
 
@@ -119,28 +120,17 @@ def cheapest_slq(
     truth = f(points).sum()
     variance = probe_variance(name, case, lambda x: f(q + x)) / truth**2
     options = []
-    for degree, (nodes, weights) in enumerate(gauss_rules(points), start=1):
+    run = LanczosRun(sp.diags_array(points), np.full(len(points), len(points) ** -0.5))
+    for degree in range(1, MAX_LANCZOS_DEGREE + 1):
+        run.step()
+        nodes, weights = run.gauss_rule()
         bias = len(points) * weights @ f(nodes) / truth - 1
         if abs(bias) < rtol:
             n_probes = int(variance / (rtol**2 - bias**2)) + 1
             options.append((degree, n_probes, np.sqrt(bias**2 + variance / n_probes)))
-        if abs(bias) < rtol / 20:
+        if abs(bias) < rtol / 20:  # a higher degree would save no probes
             break
     return min(options, key=lambda option: option[0] * option[1])
-
-
-def gauss_rules(points: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the nodes and weights of ever higher degree for equal masses at `points`."""
-    previous, v = np.zeros(len(points)), np.full(len(points), len(points) ** -0.5)
-    alphas, betas = [], [0.0]
-    for _ in range(MAX_LANCZOS_DEGREE):
-        u = points * v - betas[-1] * previous
-        alphas.append(u @ v)
-        nodes, vectors = eigh_tridiagonal(alphas, betas[1:])
-        yield nodes, vectors[0] ** 2
-        u -= alphas[-1] * v
-        betas.append(np.sqrt(u @ u))
-        previous, v = v, u / betas[-1]
 
 
 def probe_variance(name: str, case: graphs.Case, f: Any) -> float:
@@ -161,6 +151,13 @@ def eigenpairs(name: str) -> tuple[np.ndarray, np.ndarray]:
 
 def versus_networkit(settings: Settings) -> Iterator[Row]:
     """The diagonal at q = 1. kforest takes enough forests to match networkit at eps = 0.1."""
+    import networkit as nk
+
+    def their_diagonal(augmented: Any, root: int, seed: int) -> np.ndarray:
+        nk.setSeed(seed, True)
+        centrality = nk.centrality.ForestCentrality(augmented, root, 0.1).run()
+        return np.delete(centrality.getDiagonal(), root)
+
     nk.setNumberOfThreads(settings.n_threads)
     torus = graphs.torus(settings.pick(200, quick=30))
     cases = {"torus": (torus.adjacency, np.mean(1 / (1 + torus.eigenvalues)))}
@@ -168,10 +165,9 @@ def versus_networkit(settings: Settings) -> Iterator[Row]:
         eigenvalues, vectors = eigenpairs(name)
         cases[name] = graphs.SMALL[name]().adjacency, vectors**2 @ (1 / (1 + eigenvalues))
     for name, (adjacency, truth) in cases.items():
-        ends = tuple(np.array(sp.triu(adjacency).nonzero(), np.uint64))
-        augmented = nk.graphtools.createAugmentedGraph(nk.GraphFromCoo(ends, n=adjacency.shape[0]))
-        theirs = measure(partial(run_networkit, *augmented), truth, n_runs=1)
-        diagonal = partial(value_of, kf.resolvent_diagonal, q=1, n_jobs=settings.n_threads)
+        augmented = nk.graphtools.createAugmentedGraph(to_networkit(adjacency))
+        theirs = measure(partial(their_diagonal, *augmented), truth, n_runs=1)
+        diagonal = partial(value_of, kf.resolvent_diagonal, q=1, **settings.options)
         for n_samples in np.unique(np.geomspace(1, 10_000, 50).astype(int)):
             estimator = partial(diagonal, n_samples=n_samples)
             if measure(partial(estimator, adjacency), truth).error <= theirs.error:
@@ -180,9 +176,11 @@ def versus_networkit(settings: Settings) -> Iterator[Row]:
         yield row({"graph": name}, *ours, "networkit", theirs)
 
 
-def run_networkit(augmented: Any, root: int, seed: int) -> np.ndarray:
-    nk.setSeed(seed, True)
-    return np.delete(nk.centrality.ForestCentrality(augmented, root, 0.1).run().getDiagonal(), root)
+def to_networkit(adjacency: sp.csr_array) -> Any:
+    import networkit as nk
+
+    ends = np.array(graphs.edges(adjacency).T, np.uint64, order="C")
+    return nk.GraphFromCoo(tuple(ends), n=adjacency.shape[0])
 
 
 def versus_networkx(settings: Settings) -> Iterator[Row]:
@@ -196,10 +194,12 @@ def versus_networkx(settings: Settings) -> Iterator[Row]:
 
 def versus_netlsd(settings: Settings) -> Iterator[Row]:
     """The heat trace of D − W at 250 times from 0.01 to 100."""
+    import netlsd
+
     t = np.geomspace(0.01, 100, 250)
 
     def ours(graph: Any, seed: int) -> np.ndarray:
-        spectrum = kf.estimate_spectrum(graph, rng=seed, n_jobs=settings.n_threads, progress=False)
+        spectrum = kf.estimate_spectrum(graph, rng=seed, **settings.options)
         return spectrum.heat_trace(t)
 
     names = "minnesota", "barabasi-albert", "internet", "social"

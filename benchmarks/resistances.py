@@ -12,27 +12,29 @@ import networkit as nk
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, duration, print_table, size, timed
-from benchmarks.peers import measure, value_of
+from benchmarks.harness import Row, Settings, Table, duration, ratio, size, timed
+from benchmarks.peers import Timing, measure, to_networkit, value_of
 
-REFERENCE_RTOL = 0.006
+REFERENCE_RTOL = 0.01  # a third of networkit's least error, and it adds alike to both sides' errors
 SOLVER_EPS = 0.03  # networkit's default eps × kappa, which is kept whatever the eps
 N_RUNS = 3
 
 
-def run(settings: Settings) -> None:
+def tables(settings: Settings) -> Iterator[Table]:
     nk.setNumberOfThreads(settings.n_threads)
-    print_table(f"Resistances against networkit. Threads: {settings.n_threads}.", rows(settings))
+    yield Table(f"Resistances against networkit. Threads: {settings.n_threads}.", rows(settings))
 
 
 def rows(settings: Settings) -> Iterator[Row]:
     n = settings.pick(20_000, quick=500)
     social = graphs.social(n // 10)
-    has_edges = social.sum(axis=1) > 0  # networkit needs a connected graph
-    social = graphs.diagonalised(social[has_edges][:, has_edges])
+    components = connected_components(social)[1]  # networkit never ends if there are several
+    kept = components == np.argmax(np.bincount(components))
+    social = graphs.diagonalised(graphs.canonical(social[kept][:, kept]))
     # With networkit's eps for the nodes. At its default of 0.1 it takes from minutes to hours.
     cases = {
         "mesh": (graphs.mesh(n), 5),
@@ -40,15 +42,14 @@ def rows(settings: Settings) -> Iterator[Row]:
         "social": (graphs.product(social, graphs.ring(30)).adjacency, 4),
     }
     for name, (adjacency, eps) in cases.items():
-        for row in compare(adjacency, eps, settings.n_threads):
+        for row in compare(adjacency, eps, settings):
             yield {"graph": name} | size(adjacency) | row
 
 
-def compare(adjacency: sp.csr_array, node_eps: float, n_threads: int) -> Iterator[Row]:
-    edges = kf.as_graph(adjacency).edges
-    peer = nk.GraphFromCoo(tuple(np.array(edges.T, np.uint64, order="C")), n=adjacency.shape[0])
+def compare(adjacency: sp.csr_array, node_eps: float, settings: Settings) -> Iterator[Row]:
+    peer = to_networkit(adjacency)
     peer.indexEdges()
-    ids = [peer.edgeId(x, y) for x, y in edges.tolist()]
+    ids = [peer.edgeId(x, y) for x, y in kf.as_graph(adjacency).edges.tolist()]
     for name, function, algorithm, read in (
         (
             "edges",
@@ -63,8 +64,8 @@ def compare(adjacency: sp.csr_array, node_eps: float, n_threads: int) -> Iterato
             lambda done: np.array(done.getDiagonal()),
         ),
     ):
-        ours = partial(value_of, function, adjacency, n_jobs=n_threads)
-        truth = ours(N_RUNS, rtol=REFERENCE_RTOL, max_steps=1e10)
+        ours = partial(value_of, function, adjacency, **settings.options)
+        truth = ours(seed=N_RUNS, rtol=REFERENCE_RTOL, max_steps=1e10)  # a seed of its own
         nk.setSeed(0, True)
         seconds, _ = timed(algorithm.run)
         error = float(np.mean(np.abs(read(algorithm) / truth - 1)))
@@ -74,11 +75,11 @@ def compare(adjacency: sp.csr_array, node_eps: float, n_threads: int) -> Iterato
             ("by n_samples", fewest_trees(ours, truth, error)),
         ):
             row[label] = f"{duration(found.seconds)}, {found.error:.1%}"
-            row[f"{label}, speed-up"] = f"{seconds / found.seconds:,.0f}x"
+            row[f"{label}, speed-up"] = ratio(seconds / found.seconds)
         yield row
 
 
-def fewest_trees(ours: Any, truth: np.ndarray, error: float) -> Any:
+def fewest_trees(ours: Any, truth: np.ndarray, error: float) -> Timing:
     """Errors fall as the square root of the trees, which tells how many to try next."""
     n_trees = 1
     while (found := measure(partial(ours, n_samples=n_trees), truth, N_RUNS)).error > error:

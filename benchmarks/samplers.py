@@ -1,14 +1,16 @@
 """The cost of one sample, in SciPy products L @ x: a unit that travels between machines."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, best_time, duration, print_table, size
+from benchmarks.harness import ONE_THREAD, Row, Settings, Table, best_time, duration, size
 
 
-def run(settings: Settings) -> None:
-    print_table(
+def tables(settings: Settings) -> Iterator[Table]:
+    yield Table(
         "One forest at q = mean degree / 100, and one coupled sample of 4 moments at 30 values"
         " of q from there up, on a prepared graph and one thread.",
         (row(name, make()) for name, make in graphs.large(settings.quick).items()),
@@ -16,7 +18,7 @@ def run(settings: Settings) -> None:
 
 
 def grid_of_q(graph: kf.Graph) -> np.ndarray:
-    return np.geomspace(graph.degrees.mean() / 100, 2 * graph.degrees.max(), 30)
+    return np.geomspace(graphs.low_q(graph.adjacency), 2 * graph.degrees.max(), 30)
 
 
 def row(name: str, case: graphs.Case) -> Row:
@@ -24,7 +26,7 @@ def row(name: str, case: graphs.Case) -> Row:
     q = grid_of_q(graph)
     matvec = best_time(graphs.laplacian(case.adjacency).dot, np.ones(graph.n_nodes), repeats=15)
     forest = best_time(kf.sample_forest, graph, q[0], rng=0, repeats=5)
-    coupled = best_time(kf.estimate_moments, graph, q, n_samples=1, rng=0, n_jobs=1, progress=False)
+    coupled = best_time(kf.estimate_moments, graph, q, n_samples=1, rng=0, **ONE_THREAD)
     return {
         "graph": name,
         **size(case.adjacency),

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import graphs
 from benchmarks.errors import Errors, Judge
-from benchmarks.harness import Row, Settings, duration, print_table, size
+from benchmarks.harness import Row, Settings, Table, duration, ratio, size
 from benchmarks.krylov import Chebyshev, Lanczos, checkpoints, race
 
 GOOD_ENOUGH = Errors(bulk=0.001, low=0.01)  # a rival never has to do better than this
@@ -15,12 +15,12 @@ PATIENCE = 5  # times kforest's time: after that a rival is given up, to keep th
 RIVALS = {"SLQ": Lanczos, "KPM": Chebyshev}
 
 
-def run(settings: Settings) -> None:
-    print_table(
+def tables(settings: Settings) -> Iterator[Table]:
+    yield Table(
         "``estimate_spectrum`` from a SciPy matrix on one thread, against SLQ and KPM with 1 or 8"
         " probes, stopped once they match both its errors (or reach"
-        f" {GOOD_ENOUGH.bulk:.1%} and {GOOD_ENOUGH.low:.0%}). In brackets, probes × steps."
-        " After a >, the rival was given up short of a match.",
+        f" {GOOD_ENOUGH}). In brackets, probes × steps."
+        " After a >, the rival was given up short of a match, so the means are lower bounds.",
         rows(settings),
     )
 
@@ -35,11 +35,11 @@ def rows(settings: Settings) -> Iterator[Row]:
         goal = Errors(*np.maximum(errors, GOOD_ENOUGH))
         time_limit = settings.pick(PATIENCE, quick=1) * seconds
         for rival, method in RIVALS.items():
-            runs = (checkpoints(method, judge, n_probes=n, spacing=1.15) for n in (1, 8))
+            runs = (checkpoints(method, judge, n_probes=n) for n in (1, 8))
             point, matched = race(runs, goal, time_limit)
             ratios[rival].append(point.seconds / seconds)
-            row[rival] = point.cell()
-            row[f"{rival} ratio"] = f"{'' if matched else '> '}{ratios[rival][-1]:.1f}x"
+            row[rival] = f"{duration(point.seconds)} ({point.setting})"
+            row[f"{rival} ratio"] = f"{'' if matched else '> '}{ratio(ratios[rival][-1])}"
         yield row
-    means = {f"{rival} ratio": f"{geometric_mean(ratios[rival]):.1f}x" for rival in RIVALS}
+    means = {f"{rival} ratio": ratio(geometric_mean(ratios[rival])) for rival in RIVALS}
     yield {"graph": "geometric mean", **means}

@@ -8,9 +8,9 @@ from numpy.linalg import eigvalsh
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, best_time, duration, print_table, python, timed
+from benchmarks.harness import Row, Settings, Table, best_time, duration, python, timed
 
-TURN = 100  # graphs
+TURN = 100  # graphs that one call gets before the next has its turn
 
 IMPORT = """
 import time, numpy, scipy.sparse
@@ -20,7 +20,7 @@ print(time.perf_counter() - start)
 """
 
 
-def run(settings: Settings) -> None:
+def tables(settings: Settings) -> Iterator[Table]:
     graph = kf.as_graph(graphs.karate())
     n_imports = settings.pick(5, quick=2)
     times = {
@@ -29,12 +29,12 @@ def run(settings: Settings) -> None:
         "estimate_spectrum": best_time(kf.estimate_spectrum, graph),
         "import kforest": min(float(python("-c", IMPORT)) for _ in range(n_imports)),
     }
-    print_table(
+    yield Table(
         "Calls on a prepared graph of 34 nodes, and the import on top of NumPy and scipy.sparse.",
         ({"call": call, "time": duration(seconds)} for call, seconds in times.items()),
     )
-    n_graphs = settings.pick(10_000, quick=50)
-    print_table(
+    n_graphs = settings.pick(2000, quick=50)
+    yield Table(
         f"The mean time of one call for each of {n_graphs:,} graphs of 10 to 100 nodes, and its"
         " ratio to networkx's ``laplacian_spectrum`` or, for a matrix, to NumPy's ``eigvalsh`` on"
         " the ready dense Laplacian.",

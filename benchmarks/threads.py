@@ -5,12 +5,12 @@ from functools import partial
 
 import kforest as kf
 from benchmarks import graphs
-from benchmarks.harness import Row, Settings, best_time, duration, print_table
+from benchmarks.harness import Row, Settings, Table, best_time, duration
 from benchmarks.samplers import grid_of_q
 
 
-def run(settings: Settings) -> None:
-    print_table(
+def tables(settings: Settings) -> Iterator[Table]:
+    yield Table(
         "``estimate_moments`` (4 samples, 30 values of q) on a prepared graph, and the default"
         " ``estimate_spectrum`` from a SciPy matrix.",
         rows(graphs.large(settings.quick)),

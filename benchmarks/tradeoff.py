@@ -9,15 +9,17 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from benchmarks import graphs
-from benchmarks.errors import Errors, Judge
-from benchmarks.harness import OUTPUT, Row, Settings, duration, print_table, timed
-from benchmarks.krylov import Chebyshev, Lanczos, checkpoints
+from benchmarks.errors import GOALS, Errors, Judge
+from benchmarks.harness import OUTPUT, Row, Settings, Table, duration, timed
+from benchmarks.krylov import Chebyshev, Lanczos, Method, checkpoints
 
 FIGURE = OUTPUT / "tradeoff.png"
 MAX_STEPS = 500  # of SLQ, whose quadrature soon takes longer than its steps
-MAX_DENSE = 5000
+MAX_DENSE = 5000  # nodes
+SPACING = 1.5  # between the rivals' points: enough for a curve
 FLOOR = 1e-4  # smaller errors, exact results among them, are drawn here
 
 EFFORTS = {
@@ -25,42 +27,50 @@ EFFORTS = {
     "loops": 4.0 ** np.arange(-2, 4),
     "roots": 4.0 ** np.arange(-1, 2),
 }
-RIVALS = {
-    "SLQ, 1 probe": (Lanczos, [1]),
-    "SLQ, 8 or 48 probes": (Lanczos, [8, 48]),
-    "KPM, 1 to 48 probes": (Chebyshev, [1, 8, 48]),
+RIVALS = {"KPM": Chebyshev, "SLQ": Lanczos}
+PROBE_COUNTS = 1, 8, 48
+
+STYLES = {
+    "auto": {"label": 'kforest, default ("auto")', "color": "C0", "marker": "o", "linewidth": 2.5},
+    "loops": {"label": 'kforest, forests alone ("loops")', "color": "C9", "marker": "s"},
+    "roots": {"label": 'kforest, forests alone ("roots")', "color": "C2", "marker": "^"},
+    "KPM": {"label": "kernel polynomial method, compiled", "color": "C3", "linestyle": "--"},
+    "SLQ": {"label": "stochastic Lanczos quadrature", "color": "C1", "linestyle": "-."},
+    "diagonalisation": {"label": "diagonalisation", "color": "k", "marker": "*", "linestyle": ""},
 }
 
 Points = list[tuple[float, float, float]]  # seconds, bulk error, low error
 
 
-def run(settings: Settings) -> None:
+def tables(settings: Settings) -> Iterator[Table]:
     time_limit = settings.pick(1.5, quick=0.1)
     large = graphs.large(settings.quick)
-    catalogue = {"mesh": graphs.SMALL["mesh"]} | {
-        name: large[name] for name in ("torus", "internet", "dense")
+    catalogue = {
+        "small mesh": graphs.SMALL["mesh"],
+        "torus": large["torus"],
+        "internet model × ring": large["internet"],
+        "dense circulant": large["dense"],
     }
-    figure = Figure(figsize=(3.1 * len(catalogue), 6.2), layout="constrained")
+    figure = Figure(figsize=(9.5, 5.6), layout="constrained")
     columns = figure.subplots(2, len(catalogue), sharex="col", sharey="row").T
     rows = []
-    for axes, (name, make) in zip(columns, catalogue.items(), strict=True):
+    for axes, (title, make) in zip(columns, catalogue.items(), strict=True):
         judge = Judge(make())
         curves = {method: list(ours(judge, method, time_limit)) for method in EFFORTS}
-        curves |= {rival: list(theirs(judge, rival, time_limit)) for rival in RIVALS}
+        curves |= {rival: list(theirs(judge, kind, time_limit)) for rival, kind in RIVALS.items()}
         n, n_edges = judge.adjacency.shape[0], judge.adjacency.nnz // 2
         if n <= MAX_DENSE:
             curves["diagonalisation"] = [(timed(graphs.diagonalised, judge.adjacency)[0], 0, 0)]
-        axes[0].set_title(f"{name}\n{n:,} nodes, {n_edges:,} edges", fontsize="medium")
+        axes[0].set_title(f"{title}\n{n:,} nodes\n{n_edges:,} edges", fontsize="medium")
         draw(axes, curves)
-        rows.append({"graph": name} | time_to_reach(Errors(0.01, 0.05), curves))
+        rows.append({"graph": title} | time_to_reach(GOALS["rough"], curves))
 
-    for ax, measure in zip(columns[0], Errors._fields, strict=True):
-        ax.set_ylabel(f"{measure} error (%)")
-    figure.legend(handles=columns[0, 0].lines, loc="outside lower center", ncols=7, frameon=False)
-    FIGURE.parent.mkdir(parents=True, exist_ok=True)
+    columns[0, 0].set_ylabel("error in the bulk")
+    columns[0, 1].set_ylabel("error at the low end")
+    figure.legend(handles=columns[0, 0].lines, loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(FIGURE, dpi=130)
-    print_table(
-        "The least time to a bulk error of 1% and a low error of 5%, on one thread. A dash means"
+    yield Table(
+        f"The least time to errors of {GOALS['rough']}, on one thread. A dash means"
         f" that no setting got there; each was raised until it took about {duration(time_limit)},"
         f" or {MAX_STEPS} steps of SLQ. The curves are in ``{FIGURE}``.",
         rows,
@@ -68,6 +78,7 @@ def run(settings: Settings) -> None:
 
 
 def ours(judge: Judge, method: str, time_limit: float) -> Iterator[tuple[float, ...]]:
+    """Raise the effort. A quick run is noisy and cheap, so it is the median of three."""
     seconds = 0.0
     for effort in EFFORTS[method]:
         is_slow = method == "roots" or seconds > time_limit / 10
@@ -77,10 +88,9 @@ def ours(judge: Judge, method: str, time_limit: float) -> Iterator[tuple[float, 
             break
 
 
-def theirs(judge: Judge, rival: str, time_limit: float) -> Iterator[tuple[float, ...]]:
-    method, probe_counts = RIVALS[rival]
-    for n_probes in probe_counts:
-        for point in checkpoints(method, judge, n_probes=n_probes, spacing=1.5):
+def theirs(judge: Judge, method: Method, time_limit: float) -> Iterator[tuple[float, ...]]:
+    for n_probes in PROBE_COUNTS:
+        for point in checkpoints(method, judge, n_probes=n_probes, spacing=SPACING):
             yield from ((point.seconds, *errors) for errors in point.readings)
             if point.seconds > time_limit or (method is Lanczos and point.n_steps >= MAX_STEPS):
                 break
@@ -97,12 +107,17 @@ def time_to_reach(goal: Errors, curves: dict[str, Points]) -> Row:
 def draw(axes: list[Axes], curves: dict[str, Points]) -> None:
     for name, points in curves.items():
         seconds, *errors = np.transpose(sorted(points))
+        zorder = 3 if name == "auto" else 2
         for ax, error in zip(axes, errors, strict=True):
             front = 100 * np.maximum(np.minimum.accumulate(error), FLOOR)
             is_last = np.r_[np.diff(seconds) > 0, True]  # of the readings of one run
-            style = "o-" if name in EFFORTS else "--" if name in RIVALS else "k*"
-            ax.loglog(seconds[is_last], front[is_last], style, label=name, markersize=5)
-            ax.set_ylim(70 * FLOOR, 200)
-            ax.yaxis.set_major_formatter("{x:g}")
-            ax.grid(alpha=0.3)
+            ax.loglog(seconds[is_last], front[is_last], zorder=zorder, **STYLES[name])
+    for ax in axes:
+        ax.set_ylim(70 * FLOOR, 200)
+        ax.yaxis.set_major_formatter(lambda y, _: f"{y:g}%" if y > 200 * FLOOR else f"≤ {y:g}%")
+        ax.tick_params(labelsize="small")
+        ax.xaxis.set_major_locator(LogLocator(numticks=5))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(NullFormatter())
+        ax.grid(alpha=0.3)
     axes[-1].set_xlabel("seconds")
