@@ -287,25 +287,25 @@ def condensed_entries(operator: Operator, threshold: float, allowed: float) -> f
     return float(most * (most >= n_rounds * (2 * operator.n_edges + operator.n_nodes)))
 
 
-# ---- Multigrid, for λ₂
+# ---- LOBPCG with multigrid
 
-CYCLE_ENTRY, CYCLE_NODE = 2 * NS, 14 * NS  # in an iteration, the coarser levels included
-TYPICAL_CYCLES = 7  # what setting up and settling cost, in iterations
-MULTIGRID_SHARE = 0.6  # of the budget, and on top of it: nothing else finds λ₂ of a huge graph
-SPARE_SHARE = 0.1  # of the budget, for iterations that only add digits
-MULTIGRID_BYTES = 64, 24  # for a node; and for an entry, if contraction merges few edges
+CYCLE_ENTRY, CYCLE_NODE, CYCLE = 2 * NS, 14 * NS, 100_000 * NS  # in an iteration, on all levels
+TYPICAL_ITERATIONS = 7  # to settle on one eigenvalue, with a share of the set-up
+FIRST_SHARE = 0.6  # of the budget, and on top of it: nothing else finds λ₂ of a huge graph
+SPARE_SHARE = 0.2  # of the budget, for its digits and for the next eigenvalues
+LOBPCG_BYTES = 64, 24  # for a node; and for an entry, if contraction merges few edges
 
 
 def spare_iterations(operator: Operator, allowed: float) -> float:
     """How many are cheap; 0 if even the fewest cost too much."""
-    cycle = CYCLE_ENTRY * 2 * operator.n_edges + CYCLE_NODE * operator.n_nodes
-    if TYPICAL_CYCLES * cycle > MULTIGRID_SHARE * allowed:
+    cycle = CYCLE_ENTRY * 2 * operator.n_edges + CYCLE_NODE * operator.n_nodes + CYCLE
+    if TYPICAL_ITERATIONS * cycle > FIRST_SHARE * allowed:
         return 0
     return SPARE_SHARE * allowed / cycle
 
 
-def multigrid_bytes(operator: Operator) -> int:
-    return MULTIGRID_BYTES[0] * operator.n_nodes + MULTIGRID_BYTES[1] * 2 * operator.n_edges
+def lobpcg_bytes(operator: Operator) -> int:
+    return LOBPCG_BYTES[0] * operator.n_nodes + LOBPCG_BYTES[1] * 2 * operator.n_edges
 
 
 # ---- Forests, in steps

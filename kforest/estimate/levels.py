@@ -10,9 +10,9 @@ import numpy as np
 from kforest._support.memory import has_memory
 from kforest.elimination.condensation import Level, condense
 from kforest.estimate import choices, costs
-from kforest.estimate.fiedler import locating_first
 from kforest.estimate.inertia import by_elimination
 from kforest.estimate.job import Findings, Job
+from kforest.estimate.lowest import locating_lowest
 from kforest.estimate.model import fit_even, fit_model
 from kforest.estimate.plain import by_long_steps, by_plain_steps
 from kforest.estimate.polynomials import chebyshev_moments
@@ -42,7 +42,7 @@ def by_any_means(job: Job, found: Findings) -> None:
             found.needs_model = True
             break
         here = replace(coarser, budget=left)
-    with locating_first(job, found):
+    with locating_lowest(job, found):
         if found.needs_model:
             found.parts.append(_modelled(job, found, is_condensed=here is not job))
 

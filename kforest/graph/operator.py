@@ -16,6 +16,7 @@ from kforest._kernels.bins import histogram
 from kforest._kernels.components import label_components
 from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.local import component_masses, heaviest_coupling, squared_couplings
+from kforest._kernels.multigrid import contract
 from kforest._kernels.single import SingleGraph
 from kforest._kernels.twins import find_twins
 from kforest._support.typing import BoolArray, FloatArray, IntArray, NodeArray
@@ -38,6 +39,17 @@ class Couplings(NamedTuple):
     offsets: IntArray
     neighbours: NodeArray
     weights: FloatArray | float
+
+    @property
+    def matrix(self) -> sp.csr_array:
+        """A read-only view."""
+        offsets, neighbours, weights = self
+        if not isinstance(weights, np.ndarray):
+            weights = np.full(len(neighbours), weights)
+        if len(neighbours) < 2**31:  # or SciPy would widen the neighbours to match
+            offsets = offsets.astype(np.int32)
+        weights.flags.writeable = offsets.flags.writeable = False
+        return sp.csr_array((weights, neighbours, offsets), shape=(len(offsets) - 1,) * 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,23 +161,15 @@ class Operator:
     @property
     def adjacency(self) -> sp.csr_array:
         """W, read-only."""
-        offsets, neighbours, weights = self.couplings
-        if not isinstance(weights, np.ndarray):
-            weights = np.full(len(neighbours), weights)
-        if len(neighbours) < 2**31:  # or SciPy would widen the neighbours to match
-            offsets = offsets.astype(np.int32)
-        weights.flags.writeable = offsets.flags.writeable = False
-        return sp.csr_array((weights, neighbours, offsets), shape=(self.n_nodes, self.n_nodes))
+        return self.couplings.matrix
 
     def contracted(self, labels: NodeArray) -> sp.csr_array:
         """The weights between the classes of nodes that share a label.
 
         Only whole components may have the label -1, which drops them.
         """
-        w, size = self.adjacency, int(labels.max()) + 1
-        rows, columns = np.repeat(labels, np.diff(w.indptr)), labels[w.indices]
-        kept = rows != columns
-        return sp.csr_array((w.data[kept], (rows[kept], columns[kept])), shape=(size, size))
+        offsets, neighbours, weights, _ = contract(self.compiled, labels)
+        return sp.csr_array(Couplings(offsets, neighbours, weights).matrix.T)  # with sorted rows
 
     @cached_property
     def compiled(self) -> CompiledGraph:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kforest._support.options import normal_quantile
 from kforest._support.typing import BoolArray, FloatArray
@@ -80,14 +81,14 @@ class Counts:
         lower, upper = self.band[0, :, : last + 1]
         if upper[-1] == 0:
             return True
-        none, some = self.around_first()
+        none, some = self.around(1)
         is_counted = np.all(upper[1:] <= CLOSE**2 * (lower[:-1] + SPARSE_CELL))
         return bool(some < CLOSE * none and is_counted)
 
-    def around_first(self) -> Ends:
-        """The band's interval for the first eigenvalue."""
-        lower, upper = self.band[0]
-        return self.t[upper < 1].max(initial=0), self.t[lower >= 1].min(initial=np.inf)
+    def around(self, ranks: ArrayLike) -> FloatArray:
+        """The two ends of the band's interval for the eigenvalue of each rank, from 1."""
+        t, (lower, upper) = np.r_[0, self.t, np.inf], self.band[0]
+        return t[[np.searchsorted(upper, ranks), np.searchsorted(lower, ranks) + 1]]
 
     def blurred(self, relative_error: FloatArray, n: int) -> Counts:
         """These counts, as those of `n` eigenvalues that may each be that far off in log t."""

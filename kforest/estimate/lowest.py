@@ -1,0 +1,57 @@
+"""λ₂ and the next few eigenvalues of a Laplacian, where the counts leave them wide open."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+
+from kforest._support.memory import has_memory
+from kforest._support.threads import meanwhile
+from kforest._support.typing import FloatArray
+from kforest.elimination.lobpcg import CONVERGED, lowest_ritz_values
+from kforest.estimate import costs
+from kforest.estimate.job import Findings, Job
+from kforest.reconstruction.counting import Counts
+from kforest.sampling.driver import draw_key
+
+MOST_RANKS = 64  # beyond which a probe's count has a small relative error
+# A Ritz value bounds its eigenvalue from above. A start that is nearly blind to one eigenvector
+# settles on a later one, but under one in a hundred beyond this factor. The 95% band relies on it.
+MARGIN = 1.5
+GUARD = 2  # further vectors, which pick up an eigenvector that an earlier start has missed
+RANK_ERROR = 0.3  # of the count between two Ritz values, against other estimates of it
+
+
+@contextmanager
+def locating_lowest(job: Job, found: Findings) -> Iterator[None]:
+    """Look for them while the block runs, and trust them more than what the block adds."""
+    operator, ranks = job.operator, np.arange(1, min(MOST_RANKS, found.n // 2) + 1)
+    intervals = np.array([part.around(ranks) for part in found.parts])
+    below, above = intervals[:, 0].max(axis=0), intervals[:, 1].min(axis=0)
+    is_open = above > MARGIN * below
+    n_wanted = int(ranks[is_open].max(initial=-GUARD)) + GUARD
+    n_spare = costs.spare_iterations(operator, job.budget)
+    # λ₂ is worth more than the spare iterations; the later eigenvalues are not.
+    is_due = is_open[:1].any() or n_spare > costs.TYPICAL_ITERATIONS * n_wanted > 0
+    if not (operator.is_laplacian and is_due and n_spare and has_memory(costs.lobpcg_bytes(operator))):
+        yield
+        return
+    position = len(found.parts)
+    result = meanwhile(partial(lowest_ritz_values, operator, n_wanted, n_spare, draw_key(job.rng)))
+    yield
+    values = result()
+    values = values[: max(len(values) - GUARD, 1)]
+    is_credible = (below[: len(values)] < values) & (values < MARGIN * above[: len(values)])
+    if len(values := values[np.logical_and.accumulate(is_credible)]):
+        found.parts.insert(position, _counts(values, found.n))
+        found.ends = values[0], found.ends[1]
+
+
+def _counts(values: FloatArray, n: int) -> Counts:
+    least, most = values / MARGIN, values * (1 + CONVERGED)
+    t = np.unique([least, values, most])
+    lower = np.searchsorted(most, t, side="right").astype(float)
+    upper = np.where(t <= least[-1], np.searchsorted(least, t), n)
+    band = np.array([[lower, upper], [lower, np.full(len(t), n)]])
+    return Counts(t, lower, np.full(len(t), RANK_ERROR), band, "LOBPCG", np.inf)
