@@ -9,7 +9,7 @@ from kforest._support.typing import BoolArray, FloatArray
 from kforest.estimate import costs
 from kforest.estimate.gauss import CONVERGED, GHOST, LOCATED, SLIGHT, GaussRule
 from kforest.estimate.job import Job
-from kforest.estimate.probes import bracket_error, least_weight, noisy_band, variance_bound
+from kforest.estimate.probes import bonferroni, bracket_error, least_weight, noisy_band, variance_bound
 from kforest.reconstruction.counting import Counts, Z, monotone
 
 N_POINTS = 1536  # between the Ritz values: a band is wider by the count from one to the next
@@ -17,14 +17,18 @@ MAX_BETWEEN = 32  # two of them: enough to add next to nothing to the width of a
 APPROACH = 8.0 ** -np.arange(1, 6)  # of the gap: where a converged Ritz value's step is looked at
 OUTER = np.geomspace(0.005, 1, 24)  # of the way from an extreme Ritz value to the end of the range
 CHANCE = 3  # standard deviations; and two more for each of many weights, whose law is skewed
+SKEW = 0.5  # standard deviations more, for a weight whose χ² law is far from normal
 CLEAR = 0.99  # of the rounding: points that were put that far from a Ritz value must stay
 NARROW = 8  # times the rounding: a cell that stands for one point
 
 
-def count_by_brackets(job: Job, rule: GaussRule, shorter: GaussRule | None = None) -> Counts:
+def count_by_brackets(
+    job: Job, rule: GaussRule, shorter: GaussRule | None = None, *, n_runs: int = 1
+) -> Counts:
     """Bracket the probes' count at each t by the Gauss-Radau rule with a node there.
 
-    A `shorter` run of other probes takes some of the noise out of the estimate.
+    A `shorter` run of other probes takes some of the noise out of the estimate. The band is wide
+    enough for those of `n_runs` to hold together.
     """
     n, ritz, tiny = job.n_positive, rule.nodes, rule.rounding
     t, steps = _points(job, rule)
@@ -32,7 +36,7 @@ def count_by_brackets(job: Job, rule: GaussRule, shorter: GaussRule | None = Non
     n_probes, middle = rule.n_probes, _within(bracket)
     if shorter is not None:
         middle -= np.interp(middle, *(n * _coarse_noise(rule, shorter, t)))
-    band = noisy_band(bracket, n, n_probes)
+    band = noisy_band(bracket, n, n_probes, bonferroni(n_runs))
     # Ritz values lie within the spectrum, whatever their weight.
     lowest = ritz[rule.first_seen(n)]
     band[:, 0] = np.maximum(band[:, 0], t > lowest + tiny / 2)
@@ -110,14 +114,16 @@ def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, rule: Gauss
     if not len(gaps):
         return counts
     seen = np.diff(bracket.mean(axis=0)[gaps], prepend=0, append=n)
-    # Many groups are bounded at once, and so each with one more standard error.
-    groups = noisy_band(seen + np.c_[[-none, none]], n, n_probes, Z + 1)
+    # All the groups must hold at once, and the weight of a few eigenvalues has a skewed law.
+    z = bonferroni(np.count_nonzero(seen >= none)) + SKEW
+    groups = noisy_band(seen + np.c_[[-none, none]], n, n_probes, z)
     groups = np.stack([np.ceil(groups[:, 0]), np.floor(groups[:, 1])], axis=1).clip(0)
     groups[:, :, seen < none] = 0
-    # A converged Ritz value is an eigenvalue, even if the probes were all but blind to it.
+    # A converged Ritz value of no weight to speak of may be an eigenvalue to which the probes were
+    # all but blind. It may also be a copy of another, which rounding made and is still moving.
     converged = rule.nodes[(rule.residuals < rule.rounding) & (n * rule.weights > GHOST)]
     holders = np.searchsorted(counts.t[gaps], converged)
-    groups[:, :, holders] = groups[:, :, holders].clip(1)
+    groups[:, 1, holders] = groups[:, 1, holders].clip(1)
     groups.sort(axis=1)
     from_below = np.cumsum(groups, axis=2)[:, :, :-1]
     from_above = n - np.cumsum(groups[:, ::-1, ::-1], axis=2)[:, :, -2::-1]

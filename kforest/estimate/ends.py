@@ -59,7 +59,8 @@ def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
     narrow = replace(narrow, shift=shift, edges=(low + shift, high + shift))
     job = replace(job.on(narrow), budget=job.budget - run.cost)
     t = (unit * counts.t - first.operator.shift + shift) / job.operator.unit
-    inside = replace(counts, t=t, q_min=np.inf).between(job.low, job.high)
+    # Later runs see the same counts, and two 95% bands would miss twice as often as one.
+    inside = replace(counts, t=t, band=counts.band[[1, 1]], q_min=np.inf).between(job.low, job.high)
     found.add(inside, job.level, bounds_only=True)
     return job, found
 

@@ -34,8 +34,8 @@ def by_long_steps(job: Job, found: Findings) -> bool:
         count_everywhere(job, found, run)
         return True
     long, short = (gauss_rule(job, job.operator, each, coloured=True) for each in (run, for_tails))
-    found.add(count_by_brackets(job, short), job.level, bounds_only=True)
-    found.add(count_by_brackets(job, long, short), job.level)
+    found.add(count_by_brackets(job, short, n_runs=2), job.level, bounds_only=True)
+    found.add(count_by_brackets(job, long, short, n_runs=2), job.level)
     found.ends = long.extremes(found.n, is_relative=False)
     return True
 

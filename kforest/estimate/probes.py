@@ -23,6 +23,11 @@ def variance_bound(counts: FloatArray, n: int) -> FloatArray:
     return 2 * (counts + 1) * (n - counts + 1) / n
 
 
+def bonferroni(n_tests: FloatArray | int) -> FloatArray:
+    """The standard errors at which so many bounds hold together, at each confidence."""
+    return np.asarray(np.sqrt(Z**2 + 2 * np.log(np.maximum(n_tests, 1))))
+
+
 def least_weight(n_probes: FloatArray | float, z: FloatArray) -> FloatArray:
     """The mean weight that the probes give one eigenvalue is below this as rarely as z says."""
     from scipy.special import gammaincinv, ndtr

@@ -14,6 +14,7 @@ from kforest.estimate.capped import add_uncapped, count_under_cap
 from kforest.estimate.job import Findings, Job
 from kforest.estimate.plain import count_everywhere
 from kforest.estimate.probes import (
+    bonferroni,
     bracket_error,
     least_weight,
     noisy_band,
@@ -164,7 +165,7 @@ def _counts(probed: FloatArray, brackets: FloatArray, n: int) -> Counts:
     # in a gap, the tightest of them would miss too often without Bonferroni's correction.
     noise = np.sqrt(share * bound / n_probes)
     n_alike = np.sum(abs(middle - middle[:, None]) < 2 * noise[:, None], axis=1)
-    z = np.sqrt(Z**2 + 2 * np.log(np.where(middle < 1, 1, n_alike)))
+    z = bonferroni(np.where(middle < 1, 1, n_alike))
     band = monotone(noisy_band(bracket, n, n_probes / share, z), n)
     error = np.hypot(noise, bracket_error(bracket, n))
     return Counts(t, middle, error, band, "scaled Lanczos steps", t[0])
