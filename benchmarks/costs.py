@@ -10,6 +10,7 @@ from benchmarks.harness import Row, Settings, Table, best_time, duration
 from kforest._kernels.inertia import LANES, inertia
 from kforest._kernels.lanczos import FEW_LANES, MANY_LANES, tridiagonalise
 from kforest.elimination.ordering import analyse
+from kforest.elimination.prices import STEP
 from kforest.estimate import costs
 
 N_STEPS = 20
@@ -38,7 +39,7 @@ def rows(catalogue: graphs.Catalogue) -> Iterator[Row]:
         q = graphs.low_q(graph.adjacency)
         n_popped = kf.sample_forest(graph, q, rng=0).n_arrows - graph.n_nodes
         seconds = best_time(kf.sample_forest, graph, q, rng=0)
-        yield row | {"forest": priced(seconds, costs.STEP * costs.forest(operator, n_popped))}
+        yield row | {"forest": priced(seconds, STEP * costs.forest(operator, n_popped))}
 
 
 def priced(seconds: float, price: float) -> str:

@@ -109,8 +109,7 @@ def _cdf(spectrum: Spectrum, exact: Spectrum | None, t: FloatArray) -> Table:
 
 def _extra_digits(spectrum: Spectrum, t: FloatArray) -> int:
     """The leading digits that all eigenvalues share, and more if two of `t` would print alike."""
-    size, width = abs(spectrum.eigenvalues([0, -1])).max(), _width(spectrum)
-    digits = _TABLE_DIGITS + (round(np.log10(size / width)) if size > width > 0 else 0)
+    digits = _TABLE_DIGITS + spectrum._shared_digits
     while digits < _ALL_DIGITS and len({_number(x, digits) for x in t}) < len(t):
         digits += 1
     return int(digits - _TABLE_DIGITS)

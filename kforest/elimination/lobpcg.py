@@ -1,4 +1,4 @@
-"""The least positive λ of (D − W) x = λ M x, one by one, by LOBPCG with multigrid (Knyazev 2001)."""
+"""The least positive λ of (D − W) x = λ M x, in turn, by LOBPCG with multigrid (Knyazev 2001)."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -19,7 +19,8 @@ INDEPENDENT = 1e-10  # the least eigenvalue of a basis's Gram matrix that roundi
 
 def lowest_ritz_values(operator: Operator, most: int, n_spare: float, key: int) -> FloatArray:
     """Upper bounds on up to `most` eigenvalues: the first, and what `n_spare` iterations find."""
-    solver, quotients = _Solver(operator, np.random.default_rng(key)), []
+    solver = _Solver(operator, np.random.default_rng(key))
+    quotients: list[float] = []
     while not quotients or (len(quotients) < most and solver.n_iterations < n_spare):
         last = np.inf
         for quotient in islice(solver.iterate(), MAX_ITERATIONS):

@@ -31,8 +31,9 @@ class Multigrid:
         self._coarser: Multigrid | None = None
         if operator.n_nodes > DENSE_NODES:
             self._labels = aggregate(operator.compiled)
-            *rows, degrees = contract(operator.compiled, self._labels)
-            self._coarser = Multigrid(Operator(Couplings(*rows), degrees, degrees))
+            offsets, neighbours, weights, degrees = contract(operator.compiled, self._labels)
+            coarse = Operator(Couplings(offsets, neighbours, weights), degrees, degrees)
+            self._coarser = Multigrid(coarse)
         else:
             scale = np.where(operator.degrees > 0, operator.degrees, 1) ** -0.5
             laplacian = np.diag(operator.degrees) - operator.adjacency.toarray()

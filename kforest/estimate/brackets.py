@@ -9,7 +9,13 @@ from kforest._support.typing import BoolArray, FloatArray
 from kforest.estimate import costs
 from kforest.estimate.gauss import CONVERGED, GHOST, LOCATED, SLIGHT, GaussRule
 from kforest.estimate.job import Job
-from kforest.estimate.probes import bonferroni, bracket_error, least_weight, noisy_band, variance_bound
+from kforest.estimate.probes import (
+    bonferroni,
+    bracket_error,
+    least_weight,
+    noisy_band,
+    variance_bound,
+)
 from kforest.reconstruction.counting import Counts, Z, monotone
 
 N_POINTS = 1536  # between the Ritz values: a band is wider by the count from one to the next
@@ -42,7 +48,7 @@ def count_by_brackets(
     band[:, 0] = np.maximum(band[:, 0], t > lowest + tiny / 2)
     band[:, 1] = np.minimum(band[:, 1], n - (t < ritz[-1] - tiny / 2))
     noise = np.sqrt(variance_bound(middle, n) / n_probes)
-    # The middle is rough where a model can read the same moments, and unmatched far beyond that.
+    # A model reads a short run better than the brackets' middle does. A long run it cannot follow.
     roughness = min(costs.FITTED_STEPS / len(rule.alpha), 1) ** 2
     error = np.hypot(noise, bracket_error(bracket, n, roughness))
     q_min = costs.resolved_from(len(ritz)) * ritz[-1]
@@ -115,7 +121,7 @@ def _whole_between_gaps(counts: Counts, bracket: FloatArray, n: int, rule: Gauss
         return counts
     seen = np.diff(bracket.mean(axis=0)[gaps], prepend=0, append=n)
     # All the groups must hold at once, and the weight of a few eigenvalues has a skewed law.
-    z = bonferroni(np.count_nonzero(seen >= none)) + SKEW
+    z = bonferroni(int(np.sum(seen >= none))) + SKEW
     groups = noisy_band(seen + np.c_[[-none, none]], n, n_probes, z)
     groups = np.stack([np.ceil(groups[:, 0]), np.floor(groups[:, 1])], axis=1).clip(0)
     groups[:, :, seen < none] = 0

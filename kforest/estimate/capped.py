@@ -23,8 +23,9 @@ from kforest.reconstruction.counting import Counts, monotone
 from kforest.reconstruction.measurement import Measurement
 
 NEAR_CAP = 0.6  # of the cap: a hub's eigenvalue lands above this
-PER_HUB = 1.5  # eigenvalues that move
-PINNING = 0.25  # a hub's squared couplings, over its diagonal times the cap, from which it pins one
+PER_HUB = 1.5  # eigenvalues that move: the hub's own, and some of its neighbours'
+# A capped node with one heavy edge holds its neighbour still, and a mode of the bulk drops to 0.
+PINNING = 0.25  # it does so once its squared couplings are this share of its diagonal times the cap
 # An eigenvalue whose vector is spread evenly falls by the mean added mass. Most avoid the hubs.
 MASS_BIAS = 0.03
 MIDPOINT_ERROR = 0.1  # in an eigenvalue, as a share of the spacing of Gauss nodes
@@ -48,7 +49,6 @@ def count_under_cap(job: Job, found: Findings, run: costs.PlainRun, n_uncapped: 
     capped = operator.with_diagonal(np.minimum(operator.diagonal, cap), unit=1.0).scaled()
     rule = gauss_rule(job, capped, run)
     hubs = np.flatnonzero(operator.diagonal > cap)
-    # A capped node with one heavy edge also pins a mode of the bulk, which drops to 0.
     is_pinning = operator.squared_couplings[hubs] > PINNING * operator.diagonal[hubs] * cap
     n_pinned = int(is_pinning.sum())
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kforest._kernels.lanczos import FEW_LANES, MANY_LANES
+from kforest.elimination.prices import STEP
 from kforest.estimate import costs
 from kforest.estimate.costs import PlainRun, lanczos_step, plain_run, precision
 from kforest.graph import Operator
@@ -68,19 +69,19 @@ def affords_scaled(operator: Operator, budget: float) -> bool:
 
     Otherwise their gain is at the low end, which matters less if the matrix is no Laplacian.
     """
-    return is_stiff(operator) or not (operator.excess is not None or _is_large(operator, budget))
+    return is_stiff(operator) or (operator.is_laplacian and not _is_large(operator, budget))
 
 
 def loop_share(operator: Operator, effort: float) -> float:
     """Where there are hubs, forests soon reach what their smooth functions can resolve."""
-    share = share_by_size(operator, LOOP_SHARES) * (operator.excess is None)
+    share = share_by_size(operator, LOOP_SHARES) if operator.is_laplacian else 0
     return share if is_even(operator) else share / max(precision(effort), 1) ** 2
 
 
 def whole_run(operator: Operator, budget: float, effort: float) -> PlainRun:
     """The only run. If forests follow, they see to the low end, and it needs few probes."""
     finer, for_forests = precision(effort), loop_share(operator, effort) * budget
-    least, most = costs.SMOOTH_STEPS * min(finer, 1), costs.MAX_STEPS * finer
+    least, most = costs.SMOOTH_STEPS * min(finer, 1), costs.AMPLE_STEPS * finer
     if affords_forests(operator, for_forests):
         return plain_run(operator, PLAIN_SHARE * budget - for_forests, least, most)
     return plain_run(operator, PLAIN_SHARE * budget, least, most, costs.SMOOTH_STEPS)
@@ -91,7 +92,7 @@ def level_run(operator: Operator, budget: float, effort: float) -> PlainRun:
     finer = precision(effort)
     share, most = (PLAIN_SHARE, finer) if is_even(operator) else (STIFF_SHARE, min(finer, 1))
     least = costs.LEVEL_STEPS * min(finer, 1) ** 0.5
-    return plain_run(operator, share * budget, least, most * costs.MAX_STEPS, costs.LEVEL_STEPS)
+    return plain_run(operator, share * budget, least, most * costs.AMPLE_STEPS, costs.LEVEL_STEPS)
 
 
 def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun, PlainRun]:
@@ -110,12 +111,12 @@ def hub_runs(operator: Operator, budget: float, effort: float) -> tuple[PlainRun
         fitted = costs.FITTED_STEPS * lanczos_step(operator, FEW_LANES) / (1 - UNCAPPED_SHARE)
         allowed = max(allowed - costs.FIT, min(allowed, fitted))
         first = UNCAPPED_SHARE / max(finer, 1) * allowed
-        if operator.excess is not None:  # absolute errors count too, and they are the hubs'
+        if not operator.is_laplacian:  # absolute errors count too, and they are the hubs'
             first = allowed / 2
-        uncapped = plain_run(operator, first, least, costs.MAX_STEPS * finer, np.inf)
+        uncapped = plain_run(operator, first, least, costs.AMPLE_STEPS * finer, np.inf)
         allowed -= uncapped.cost
     # The more nodes, the less noise in one probe, and the more steps are worth before more probes.
-    good = costs.MAX_STEPS * max(operator.size / (2 * costs.SELF_AVERAGING), 1)
+    good = costs.AMPLE_STEPS * max(operator.size / (2 * costs.SELF_AVERAGING), 1)
     return uncapped, plain_run(operator, allowed, 0, costs.CAPPED_STEPS * finer, good)
 
 
@@ -133,14 +134,14 @@ def long_runs(
     crowding = (operator.upper_edge - operator.lower_edge) / max(spread, np.finfo(float).eps)
     wanted = precision(effort) * min(costs.SPREAD_STEPS * crowding, costs.LONGEST_STEPS)
     alone = plain_run(operator, PLAIN_SHARE * budget, 0, wanted, wanted)
-    if alone.n_steps < 2 * costs.MAX_STEPS:
+    if alone.n_steps < 2 * costs.AMPLE_STEPS:
         return alone, None
     long = plain_run(operator, (PLAIN_SHARE - TAIL_SHARE) * budget, 0, wanted, wanted)
     return long, plain_run(operator, TAIL_SHARE * budget, 0, TAIL_STEPS * long.n_steps)
 
 
 def affords_forests(operator: Operator, allowed: float) -> bool:
-    each = costs.STEP * costs.forest(operator, costs.TYPICAL_POPPED * operator.size)
+    each = STEP * costs.forest(operator, costs.TYPICAL_POPPED * operator.size)
     return costs.LEAST_FORESTS * each <= allowed
 
 
@@ -154,8 +155,7 @@ def scaled_range(operator: Operator, high: float, allowed: float) -> tuple[float
     if is_stiff(operator) or operator.longest_row <= HUB_EDGES:
         bottom = min(operator.heaviest_coupling / SCALED_RANGE, high / 2)
     entries, sizes = operator.diagonal_bins
-    share = SCALED_SHARE * (
-        1 - sizes[entries < bottom].sum() / max(sizes[entries <= high].sum(), 1)
-    )
+    n_below, n_left = sizes[entries < bottom].sum(), sizes[entries <= high].sum()
+    share = SCALED_SHARE * (1 - n_below / max(n_left, 1))
     block = costs.SCALED_STEPS[0] * lanczos_step(operator, FEW_LANES)
-    return bottom, share * allowed * (block < max(share, SLIGHT_SHARE) * allowed)
+    return bottom, share * allowed if block < max(share, SLIGHT_SHARE) * allowed else 0

@@ -14,7 +14,6 @@ from kforest._kernels.lanczos import FEW_LANES, MANY_LANES
 from kforest._support.threads import PARTS_EACH, part_size
 from kforest._support.typing import BoolArray, FloatArray, IntArray
 from kforest.elimination.prices import FRONT_BYTES, NS, entries_to_order
-from kforest.elimination.prices import STEP as STEP
 from kforest.graph import Operator
 from kforest.sampling.parallel import FOREST_BYTES
 
@@ -33,7 +32,7 @@ def budget(operator: Operator, effort: float) -> float:
     wanted = max(min(MODEST_NODE * operator.size, MODEST_BUDGET), LARGE_NODE * operator.size)
     width = min(DENSE_DEGREE * operator.n_nodes / max(2 * operator.n_edges, 1), 1) ** 0.5
     # Both ends of a matrix that is no Laplacian matter alike, and its bulk may be far narrower.
-    least = LEAST_BUDGET if operator.excess is None else MODEST_BUDGET
+    least = LEAST_BUDGET if operator.is_laplacian else MODEST_BUDGET
     return float(effort * max(least, width * wanted))
 
 
@@ -121,7 +120,7 @@ NEARLY_FREE = 1.3  # more lanes are always taken if they slow a step by less tha
 
 FIT = 0.02  # of the model, with its prior and its band, at the least
 FINE_BUDGET, LEAST_FINENESS = 0.2, 0.25  # see `fineness`
-MIN_STEPS = 8, 5  # fewer miss the tails of a spectrum; and of the narrow one of a dense graph
+MIN_STEPS, MIN_DENSE_STEPS = 8, 5  # fewer miss the tails of a spectrum; a dense graph's is narrow
 EXTREME_STEPS = 16, 56  # at least and at most, for λmax, which hubs set far apart from the rest
 FITTED_STEPS = 48  # up to here a model reads a run's moments better than its brackets do
 COUNTED_STEPS, PROBED_COUNTS = 96, 100  # beyond which it gets so many of the counts instead
@@ -129,10 +128,10 @@ LEVEL_STEPS = 80  # on a condensed level, whatever is left: fewer would not reac
 SMOOTH_STEPS = 16  # below which more steps are worth more than more probes, for a smooth reading
 GOOD_STEPS = 128  # and likewise for brackets
 SHORTENED = 0.6  # of the steps, at least, remain where that buys one more block of probes
-MAX_STEPS = 256  # beyond which the probes' noise is most of the error
+AMPLE_STEPS = 256  # beyond which the probes' noise is most of the error
 SPREAD_STEPS = 30  # for each time that the mean distance from the median fits into the range
 LONGEST_STEPS = 1536  # at unit effort: the brackets then cost more than the steps
-CAPPED_STEPS = 1024  # and likewise under a cap, where the bulk lies low in the range
+CAPPED_STEPS = 1024  # the most under a cap, where the bulk lies low in the range
 
 
 def precision(effort: float) -> float:
@@ -147,7 +146,7 @@ def fineness(operator: Operator, effort: float) -> float:
 
 def lanczos_held(n_lanes: int) -> int:
     """The memory of a block's two vectors of single-precision lanes, in forests."""
-    return as_forests(8 * n_lanes - 1, 1)
+    return -(-8 * n_lanes // FOREST_BYTES)
 
 
 def shares_rows(operator: Operator, n_blocks: int) -> bool:
@@ -165,7 +164,10 @@ def lanczos_step(operator: Operator, n_lanes: int, *, is_scaled: bool = False) -
 
 
 def _missed(operator: Operator, node_bytes: int, cache: int = OWN_CACHE) -> float:
-    """The share of neighbours that lie too far off to be cached, from an even sample of entries."""
+    """The share of neighbours that lie too far off to be cached, from an even sample of entries.
+
+    The cache must hold the rows on both sides of a node, in two vectors.
+    """
     if node_bytes * operator.n_nodes <= cache:
         return 0
     return float(np.mean(4 * node_bytes * operator.reaches > cache))
@@ -196,7 +198,8 @@ def plain_run(
     is_dense = 2 * operator.n_edges > DENSE_DEGREE * operator.n_nodes
     # The m that solves m step + m² BRACKETS = allowed.
     affordable = 2 * allowed / (step + np.sqrt(step**2 + 4 * BRACKETS * allowed)) - START_STEPS
-    n_steps = int(max(min(max(affordable, least), most, operator.size), MIN_STEPS[is_dense]))
+    n_steps = int(min(max(affordable, least), most, operator.size))
+    n_steps = max(n_steps, MIN_DENSE_STEPS if is_dense else MIN_STEPS)
     allowed -= BRACKETS * n_steps**2
 
     def block(n_steps: int) -> float:
@@ -242,10 +245,8 @@ def scaled_run(operator: Operator, allowed: float, effort: float, share: float) 
     n_lanes = MANY_LANES if is_wide and operator.n_nodes <= MAX_WIDE_NODES else FEW_LANES
     step = lanczos_step(operator, n_lanes, is_scaled=True)
     n_probes = n_lanes * max(int(allowed / (N_ROUNDS * typical * finer * step)), 1)
-    max_shifts, probes_each = (
-        int(finer * max(N_SHIFTS * share**0.5, MIN_SHIFTS)),
-        1 + (operator.size < SELF_AVERAGING),
-    )
+    max_shifts = int(finer * max(N_SHIFTS * share**0.5, MIN_SHIFTS))
+    probes_each = 2 if operator.size < SELF_AVERAGING else 1
     n_shifts = min(n_probes // probes_each, max_shifts // N_ROUNDS)
     max_steps = int(np.clip(allowed / step / 2, least, most * finer))  # room for a second block
     return ScaledRun(n_lanes, n_probes, n_shifts, max_shifts, max_steps, step, finer)
@@ -273,6 +274,7 @@ CONDENSED_BYTES = 100  # for each entry, at the peak of the first rounds
 CONDENSED_SHARE = 2.5  # of the budget, and on top of it: what a mesh needs for its λ₂
 CONDENSED_ROUNDS = 12  # of the first one's size, to eliminate most of the nodes
 SMALL_LEVEL = 2000  # nodes. Exact counts are then cheap, and further rounds only add error
+LEAST_SHRINKING = 4  # of the nodes, before a level counts as small: else it resolves no more
 SEPARATION, LEAST_SEPARATION = 10, 4  # a threshold over the eigenvalues wanted, and over those kept
 LEAST_DESCENT = 6  # of the stiffness, from one level to the next, so that the levels are few
 LEAST_GAIN = 0.7  # of edges × √stiffness, with which steps and walks grow: else it was in vain
@@ -284,7 +286,7 @@ def condensed_entries(operator: Operator, threshold: float, allowed: float) -> f
     entries, sizes = operator.diagonal_bins
     n_rounds = 1 + CONDENSED_ROUNDS * sizes[entries > threshold].sum() / operator.size
     most = CONDENSED_SHARE * allowed / CONDENSED_ENTRY
-    return float(most * (most >= n_rounds * (2 * operator.n_edges + operator.n_nodes)))
+    return most if most >= n_rounds * (2 * operator.n_edges + operator.n_nodes) else 0
 
 
 # ---- LOBPCG with multigrid
@@ -325,7 +327,6 @@ NULL_SPACE_STEPS = 0.1  # for each node, which the zero eigenvalues cost at the 
 BELOW_BULK = 30  # the first q is at least this far below the median diagonal entry
 UNRESOLVED, MAX_UNRESOLVED = 300, 24  # eigenvalues left below q: over the forests, and at most
 LOOP_OVERLAP = 3  # times q: up to where the next level's forests are wanted
-MOMENT_SAMPLES, MOMENT_NODES, MIN_MOMENT_SAMPLES = 400, 2e6, 8  # the talk's; fewer on large graphs
 
 
 def forest(operator: Operator, n_popped: float) -> float:

@@ -11,12 +11,13 @@ from kforest._support.typing import BoolArray, FloatArray, IntArray
 from kforest._support.waiting import interruptibly
 from kforest.graph import Operator
 from kforest.spectrum import Spectrum, replace_unchecked, tally
-from kforest.spectrum.atoms import RESOLUTION
+from kforest.spectrum.atoms import SCATTER, SWAMPED
 
 BATCH_ENTRIES = 1 << 20  # components of one size are diagonalised together, this much at a time
-SCATTER = RESOLUTION / 10  # of the largest: the gaps that rounding opens in a repeated eigenvalue
+UNINTERRUPTED = 500  # nodes, up to which LAPACK returns within some milliseconds
 
-_BLANK = replace(Spectrum.from_eigenvalues([0]), measurements="diagonalisation")
+DIAGONALISATION = "diagonalisation"
+_BLANK = replace(Spectrum.from_eigenvalues([0]), measurements=DIAGONALISATION)
 
 
 def diagonalise(operator: Operator, chosen: BoolArray) -> Spectrum:
@@ -31,7 +32,7 @@ def diagonalise(operator: Operator, chosen: BoolArray) -> Spectrum:
         known = [given[(chosen & (operator.component_sizes == 1))[labels]]]
     for nodes, values in _eigenvalues(operator, chosen):
         if operator.excess is None:
-            values, limits = values[:, 1:], RESOLUTION * values[:, -1:]
+            values, limits = values[:, 1:], SWAMPED * values[:, -1:]
             is_lost = values <= limits
         else:
             values, limits, is_lost = _rounded(values, operator.excess[nodes], operator.shift)
@@ -54,14 +55,14 @@ def _rounded(
 ) -> tuple[FloatArray, FloatArray, BoolArray]:
     """Each row without its rounding errors, its resolution, and the positive ones below that."""
     largest = abs(values).max(axis=1, keepdims=True)
-    is_small = abs(values) <= RESOLUTION * largest
+    is_small = abs(values) <= SWAMPED * largest
     is_new = np.diff(values, prepend=-np.inf) > SCATTER * largest
     first = np.maximum.accumulate(is_new * np.arange(values.shape[1]), axis=1)
     values = np.where(is_small, 0, np.take_along_axis(values, first, axis=1))
     # A dominant component has at most one zero, and none if some row is strictly dominant.
     is_lost = is_small & (not shift)
     is_lost[:, 0] &= excess.any(axis=1)
-    return values, RESOLUTION * largest, is_lost
+    return values, SWAMPED * largest, is_lost
 
 
 def _eigenvalues(operator: Operator, chosen: BoolArray) -> Iterator[tuple[IntArray, FloatArray]]:
@@ -80,5 +81,5 @@ def _eigenvalues(operator: Operator, chosen: BoolArray) -> Iterator[tuple[IntArr
             if operator.given_diagonal is not None:
                 blocks[:, range(size), range(size)] = operator.given_diagonal[some]
             solve = partial(np.linalg.eigvalsh, blocks)
-            yield some, np.asarray(solve() if size < 500 else interruptibly(solve))
+            yield some, np.asarray(solve() if size < UNINTERRUPTED else interruptibly(solve))
         done = end

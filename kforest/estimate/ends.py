@@ -19,31 +19,42 @@ from kforest.graph import Operator
 LIFT = 1e-10
 NEAR_ZERO = 0.5  # of the mean eigenvalue: with a lower bound above this, 0 is a poor origin
 MISSED = 1e-6  # the chance that an eigenvalue lies beyond the margin
-SHIFT_DIGITS = 8
+SHIFT_DIGITS = 8  # binary ones, which leave a margin nearly as it is
 BLUR = 4  # times the rounding: a margin that leaves room for points beside the end Ritz values
-LEAST_MARGIN = (
-    0.02  # of the spectrum's width; counts are refined in log t, and would crowd below it
-)
+LEAST_MARGIN = 0.02  # of the width: counts are refined in log t, and would crowd below it
+STRETCHED = 200  # the width of Gershgorin's interval, over the median diagonal entry's height in it
 
 
 def lifted(operator: Operator) -> Operator:
     """A dominant operator with no eigenvalue at 0 that is not known."""
-    if operator.excess is None or operator.lower_edge > LIFT * operator.upper_edge:
+    if operator.is_laplacian or operator.lower_edge > _lift(operator):
         return operator
-    return operator.shifted(_rounded_up(LIFT * operator.upper_edge))
+    return operator.shifted(_rounded_up(_lift(operator)))
 
 
-def is_near_zero(operator: Operator) -> bool:
-    """Whether 0 is a good origin, from which errors are relative as they are for a Laplacian."""
-    if operator.excess is None or operator.shift:
-        return not operator.shift
+def _lift(operator: Operator) -> float:
+    """Rounding grows with the couplings, and not with a large diagonal entry."""
+    return LIFT * min(operator.upper_edge, 2 * operator.heaviest_coupling * operator.longest_row)
+
+
+def has_origin(operator: Operator) -> bool:
+    """Whether errors are best taken relative to the operator's own 0, as for a Laplacian.
+
+    If it has a shift, that is Gershgorin's bound. A steep potential leaves the bulk close to it.
+    """
+    if operator.is_laplacian:
+        return True
+    if operator.shift:
+        return bool(
+            operator.upper_edge > STRETCHED * np.median(operator.diagonal[operator.diagonal > 0])
+        )
     return operator.lower_edge < NEAR_ZERO * operator.mean_eigenvalue
 
 
 def located(job: Job, operator: Operator) -> tuple[Job, Findings]:
     """Return the job of the operator from a new origin, and what is known of it so far."""
     found = Findings(operator.size)
-    first = job.on(operator.shifted(LIFT * operator.upper_edge - operator.lower_edge))
+    first = job.on(operator.shifted(_lift(operator) - operator.lower_edge))
     run = choices.first_run(first.operator, job.budget, job.effort)
     rule = gauss_rule(first, first.operator, run)
     unit, counts = first.operator.unit, count_by_brackets(first, rule)

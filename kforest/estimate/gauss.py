@@ -14,6 +14,7 @@ LOCATED = 0.05  # the relative error of a Ritz value that stands for one eigenva
 LEFT_OVER = 0.005  # of the eigenvalues, that could lie between such Ritz values
 SLIGHT = 0.05  # eigenvalues: less than this much weight is that of a gap
 GHOST = 1e-7  # of an eigenvalue: a Ritz value of less weight may be one that rounding made
+HEADROOM = 1.01  # a Chebyshev polynomial grows fast just beyond its interval
 MANY = 8  # eigenvalues, in the weight of one Ritz value
 
 
@@ -30,8 +31,8 @@ class GaussRule(NamedTuple):
 
     @property
     def top(self) -> float:
-        """Safely above the spectrum: by the last Ritz value's residual, and a hundredth."""
-        return float(1.01 * self.nodes[-1] + self.residuals[-1])
+        """Safely above the spectrum: by the last Ritz value's residual, and some headroom."""
+        return float(HEADROOM * self.nodes[-1] + self.residuals[-1])
 
     def times(self, c: float) -> "GaussRule":
         """That of c times the operator."""
@@ -63,4 +64,4 @@ class GaussRule(NamedTuple):
             shifts = np.minimum(shifts, shifts**2 / np.diff(nodes)[[0, -1]].clip(self.rounding))
         is_alone = n * self.weights[first] < MANY or shifts[0] < CONVERGED * nodes[0]
         least, largest = nodes[[0, -1]] + (EXTRAPOLATION * shifts + self.rounding) * [-1, 1]
-        return (is_alone or not is_relative) * float(least), float(largest)
+        return float(least) if is_alone or not is_relative else 0, float(largest)

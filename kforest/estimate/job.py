@@ -1,6 +1,7 @@
 """What every measurement is given, and where it puts what it finds."""
 
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from kforest.reconstruction.measurement import Measurement
 from kforest.sampling.parallel import Workers
 
 LEAST_EIGENVALUE = 1e5 * LEAST_DIAGONAL  # scaling may have raised smaller ones
+ROUND_DIGITS = 4  # significant ones: repeated eigenvalues are mostly such numbers as 1, 2 or 1.5
 CLEARANCE = 0.01  # relative, below Gershgorin's bound, which an eigenvalue may attain
 
 
@@ -28,6 +30,8 @@ class Job:
         The work to spend, in the cost model's seconds.
     low, high : float
         The range of eigenvalues that is wanted.
+    least : float
+        On the user's axis, no eigenvalue is less.
     q_min : float or None
         How far down the user wants forests to go, whatever that costs.
     """
@@ -40,34 +44,35 @@ class Job:
     budget: float = 0
     low: float = 0
     high: float = 1
+    least: float = 0
 
     def on(self, operator: Operator) -> "Job":
         """This job for all the positive eigenvalues of an operator in the user's unit."""
         operator = operator.scaled()
         low, high = max(operator.lower_edge, LEAST_EIGENVALUE), operator.upper_edge
-        if operator.excess is not None:
+        if not operator.is_laplacian:
             low *= 1 - CLEARANCE
         q_min = self.q_min and self.q_min / operator.unit
         return replace(self, level=Level(operator), q_min=q_min, low=low, high=high)
 
     def for_user(self, t: FloatArray) -> FloatArray:
-        """These points on the user's axis. A dominant matrix has no eigenvalue below 0."""
+        """These points on the user's axis."""
         points = t.clip(0, self.high) * self.operator.unit - self.operator.shift
-        return np.asarray(points if self.operator.edges else points.clip(0))
+        return np.asarray(points.clip(self.least))
 
     def simplest(self, t: FloatArray, tolerance: FloatArray | float) -> FloatArray:
-        """Move each point by up to `tolerance`, if the user then sees 0 or at most four digits."""
+        """Move each point by up to `tolerance`, if the user then sees 0 or a round number."""
         unit, shift = self.operator.unit, self.operator.shift
         values = t * unit - shift
-        for digits in range(3, -1, -1):
+        for digits in reversed(range(ROUND_DIGITS)):
             short = np.array([float(f"{value:.{digits}e}") for value in values])
             values = np.where(abs(short - values) <= tolerance * unit, short, values)
         return np.asarray((values * (abs(values) > tolerance * unit) + shift) / unit)
 
     def widths(self, t: FloatArray) -> FloatArray:
         """Of the cells between these points: relative, plus absolute if it is no Laplacian."""
-        is_general = self.operator.excess is not None
-        return np.asarray(np.diff(np.log(t) + is_general * t / self.operator.mean_eigenvalue))
+        absolute = 0 if self.operator.is_laplacian else t / self.operator.mean_eigenvalue
+        return np.asarray(np.diff(np.log(t) + absolute))
 
     @property
     def operator(self) -> Operator:
@@ -110,18 +115,25 @@ class Findings:
     spent: float = 0
     bottom: float = 0
 
-    def add(self, counts: Counts, level: Level, *, bounds_only: bool = False) -> None:
-        """Take in counts of a level's eigenvalues. With `bounds_only`, the model estimates them."""
-        counts, errors = _translated(counts, level)
-        if len(counts.t):
-            blurred = counts.blurred(errors, self.n)
-            self.parts.append(blurred.as_bounds() if bounds_only else blurred)
+    def add(
+        self,
+        counts: Counts,
+        level: Level,
+        *,
+        bounds_only: bool = False,
+        to_fit: Literal["none", "few", "all"] = "none",
+    ) -> None:
+        """Take in counts of a level's eigenvalues. With `bounds_only`, the model estimates them.
 
-    def offer(self, counts: Counts, level: Level, *, independent: bool = False) -> None:
-        """Keep counts for the model: all of them if their errors are `independent`, else a few."""
+        The model fits all of them if their errors are independent, and else a few at most.
+        """
         counts, errors = _translated(counts, level)
-        if len(counts.t):
-            most = None if independent else costs.FITTED_COUNTS
+        if not len(counts.t):
+            return
+        blurred = counts.blurred(errors, self.n)
+        self.parts.append(blurred.as_bounds() if bounds_only else blurred)
+        if to_fit != "none":
+            most = None if to_fit == "all" else costs.FITTED_COUNTS
             self.for_model.append(Measurement.of(counts, errors, most))
 
 

@@ -28,7 +28,9 @@ def by_any_means(job: Job, found: Findings) -> None:
     here, to_condense = job, job.budget
     while True:
         found.spent = found.bottom = 0
-        any(measure(here, found) for measure in MEASUREMENTS)
+        for measure in MEASUREMENTS:
+            if measure(here, found):
+                break
         if not found.bottom:
             break
         left = max(here.budget - found.spent, choices.LATER_SHARE * job.budget)
@@ -54,7 +56,7 @@ def _modelled(job: Job, found: Findings, *, is_condensed: bool) -> Counts:
     share = choices.LOOP_SHARES[0] if is_trapped else choices.loop_share(operator, job.effort)
     is_alone = rule is not None and job.suits_one_run and not found.for_model
     if (is_trapped or is_alone) and job.q_min is None:
-        share *= choices.affords_forests(operator, share * job.budget)
+        share = share if choices.affords_forests(operator, share * job.budget) else 0
     job = replace(job, budget=share * job.budget)
     if rule is None or len(rule.nodes) < 2:
         return fit_model(job, found.for_model)
@@ -77,7 +79,7 @@ def by_forests(job: Job, found: Findings) -> None:
 def _condensed(job: Job, high: float) -> Job | None:
     """The job of a level that stands for this one below `high`, if one can be had that helps."""
     level, operator, high = job.level, job.operator, high * job.level.scale
-    if operator.excess is not None:  # cliques can be sampled only in a Laplacian
+    if not operator.is_laplacian:  # cliques can be sampled only in a Laplacian
         return None
     # Only the very lowest eigenvalues of an even graph gain, which is not worth a lot of memory.
     n_bytes = costs.CONDENSED_BYTES * 2 * operator.n_edges
@@ -88,7 +90,7 @@ def _condensed(job: Job, high: float) -> Job | None:
     max_entries = costs.condensed_entries(operator, threshold / level.scale, job.budget)
     if not max_entries or threshold < costs.LEAST_SEPARATION * high:
         return None
-    small = min(costs.SMALL_LEVEL, operator.size // 4)
+    small = min(costs.SMALL_LEVEL, operator.size // costs.LEAST_SHRINKING)
     coarser = condense(level, threshold, max_entries, small, job.rng)
     if not 0 < _work(coarser) < costs.LEAST_GAIN * _work(level):
         return None

@@ -18,6 +18,7 @@ from kforest._kernels.graph import CompiledGraph
 from kforest._kernels.loops import N_FREQUENCIES, LoopSoup
 from kforest._kernels.stacks import TooManySteps
 from kforest._support.typing import FloatArray, IntArray
+from kforest.elimination.prices import STEP
 from kforest.estimate import choices, costs
 from kforest.estimate.job import Job
 from kforest.graph import Operator
@@ -28,7 +29,11 @@ from kforest.sampling.limits import checked_q, null_space_cost
 MAX_HELD = 2 * 10**9  # steps of one walk, which must remember them all
 MAX_EXPECTED = 10**8  # of one forest, which leaves it room for bad luck
 TRAPPED = 100  # a heavy edge costs its weight over q; the first q risks this many times the limit
-RARE = 50  # loops of like duration
+LEAST_OMEGA, LOW_OMEGA = 0.7, 0.01  # times q, below which all ω tell the same; and whatever q is
+ROUGH_COVARIANCE = 2  # times the sampled one, whose small eigenvalues are too small
+UNSEEN = 2  # the variance of a loop too rare to have been seen
+BINNING = 1e-6  # the relative error of the binned diagonal and of the kernel's rounding
+RARE = 50  # loops of like duration: with fewer, their own shapes would sway the fit
 SLOW_LOOPS = 1.62  # E₁(1/8): the loops that last 1 / 8q, for each eigenvalue well below q
 
 
@@ -53,7 +58,7 @@ class LoopTotals:
 
 def measure_loops(job: Job) -> Iterator[Measurement]:
     """Spend the budget at the lowest q that is useful and affordable, or at `q_min`."""
-    budget = job.budget / costs.STEP
+    budget = job.budget / STEP
     if job.q_min is None:
         q, totals = _search(job, budget)
     else:
@@ -71,7 +76,7 @@ def measure_loops(job: Job) -> Iterator[Measurement]:
     if wanted > totals.n_forests:
         totals += _sample(job, q, wanted - totals.n_forests, cost)
     yield log_determinants(job.operator, q, totals)
-    if job.operator.excess is None:  # or the nodes' own q would add roots
+    if job.operator.is_laplacian:  # or the nodes' own q would add roots
         yield root_count(job.operator, q, totals)
 
 
@@ -110,7 +115,7 @@ def _sample(job: Job, q: float, count: int, cost: float, max_popped: int = MAX_H
 
 def frequencies(q: float) -> FloatArray:
     """The ω for a spectrum in [0, 1]. An ω tells of the eigenvalues of its own size."""
-    return np.geomspace(min(0.7 * q, 0.01), 1, N_FREQUENCIES)
+    return np.geomspace(min(LEAST_OMEGA * q, LOW_OMEGA), 1, N_FREQUENCIES)
 
 
 def read_loops(graph: CompiledGraph, keys: Keys, q: float, max_popped: int) -> LoopTotals:
@@ -149,11 +154,9 @@ def log_determinants(operator: Operator, q: float, totals: LoopTotals) -> Measur
 
     rates, sizes = operator.diagonal_bins
     values = totals.weights / totals.n_forests + functions(rates) @ sizes
-    # The covariance comes from a sample of the loops, so it is least sure where it is smallest.
-    # Allow for that, for loops too rare to have been seen, and for the bins and the rounding.
-    unseen = 2 * np.eye(len(values))
-    rounding = 1e-6 * np.tile(omega * rates / (omega + rates) ** 2 @ sizes, 2)
-    covariance = (2 * totals.covariance + unseen) / totals.n_forests**2 + np.diag(rounding**2)
+    rounding = BINNING * np.tile(omega * rates / (omega + rates) ** 2 @ sizes, 2)
+    covariance = ROUGH_COVARIANCE * totals.covariance + UNSEEN * np.eye(len(values))
+    covariance = covariance / totals.n_forests**2 + np.diag(rounding**2)
     n_below = totals.n_below(operator.n_zero)
     return Measurement(functions, values, covariance, q_min=q, n_unresolved=n_below)
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from kforest._support.memory import has_memory
 from kforest._support.threads import meanwhile
-from kforest._support.typing import FloatArray
+from kforest._support.typing import FloatArray, IntArray
 from kforest.elimination.lobpcg import CONVERGED, lowest_ritz_values
 from kforest.estimate import costs
 from kforest.estimate.job import Findings, Job
+from kforest.graph import Operator
 from kforest.reconstruction.counting import Counts
 from kforest.sampling.driver import draw_key
 
@@ -26,19 +27,19 @@ RANK_ERROR = 0.3  # of the count between two Ritz values, against other estimate
 @contextmanager
 def locating_lowest(job: Job, found: Findings) -> Iterator[None]:
     """Look for them while the block runs, and trust them more than what the block adds."""
-    operator, ranks = job.operator, np.arange(1, min(MOST_RANKS, found.n // 2) + 1)
+    ranks = np.arange(1, min(MOST_RANKS, found.n // 2) + 1)
     intervals = np.array([part.around(ranks) for part in found.parts])
     below, above = intervals[:, 0].max(axis=0), intervals[:, 1].min(axis=0)
-    is_open = above > MARGIN * below
-    n_wanted = int(ranks[is_open].max(initial=-GUARD)) + GUARD
-    n_spare = costs.spare_iterations(operator, job.budget)
-    # λ₂ is worth more than the spare iterations; the later eigenvalues are not.
-    is_due = is_open[:1].any() or n_spare > costs.TYPICAL_ITERATIONS * n_wanted > 0
-    if not (operator.is_laplacian and is_due and n_spare and has_memory(costs.lobpcg_bytes(operator))):
+    open_ranks = ranks[above > MARGIN * below]
+    n_spare = costs.spare_iterations(job.operator, job.budget)
+    # The ranks leave out any repeated eigenvalue that was found, and LOBPCG would not.
+    if len(found.repeated) or not _is_worth(job.operator, open_ranks, n_spare):
         yield
         return
+    n_wanted = int(open_ranks[-1]) + GUARD
     position = len(found.parts)
-    result = meanwhile(partial(lowest_ritz_values, operator, n_wanted, n_spare, draw_key(job.rng)))
+    key = draw_key(job.rng)
+    result = meanwhile(partial(lowest_ritz_values, job.operator, n_wanted, n_spare, key))
     yield
     values = result()
     values = values[: max(len(values) - GUARD, 1)]
@@ -46,6 +47,14 @@ def locating_lowest(job: Job, found: Findings) -> Iterator[None]:
     if len(values := values[np.logical_and.accumulate(is_credible)]):
         found.parts.insert(position, _counts(values, found.n))
         found.ends = values[0], found.ends[1]
+
+
+def _is_worth(operator: Operator, open_ranks: IntArray, n_spare: float) -> bool:
+    """λ₂ is worth more than the spare iterations. The later eigenvalues are not."""
+    if not (operator.is_laplacian and len(open_ranks) and n_spare):
+        return False
+    is_cheap = n_spare > costs.TYPICAL_ITERATIONS * (open_ranks[-1] + GUARD)
+    return bool(open_ranks[0] == 1 or is_cheap) and has_memory(costs.lobpcg_bytes(operator))
 
 
 def _counts(values: FloatArray, n: int) -> Counts:

@@ -1,6 +1,7 @@
 """Plain Lanczos steps: one run brackets the count at every t, and finds the extreme eigenvalues."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -47,14 +48,15 @@ def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
     counts = count_by_brackets(job, rule)
     is_exhausted = rule.is_exhausted(job.n_positive) and not choices.is_even(job.operator)
     is_short = run.n_steps <= costs.FITTED_STEPS and not is_exhausted
-    is_filtered = job.level.is_original and job.operator.excess is None
+    is_filtered = job.level.is_original and job.operator.is_laplacian
     if is_filtered and (below_gap := count_below_gap(job, counts, rule)):
         found.add(below_gap, job.level)
         # The probes' error below the gap is now known, and is in all their counts above it.
         seen, n = np.interp(below_gap.t[0], counts.t, counts.estimate), found.n
         estimate = np.interp(counts.estimate, [0, seen, n], [0, below_gap.estimate[0], n])
         counts = replace(counts, estimate=estimate)
-    found.add(counts, job.level, bounds_only=is_short)
+    to_fit: Literal["none", "few"] = "none" if job.level.is_original else "few"
+    found.add(counts, job.level, bounds_only=is_short, to_fit=to_fit)
     found.spent += run.cost
     found.bottom = 0 if is_exhausted or counts.is_resolved_below(counts.q_min) else counts.q_min
     found.needs_model |= is_short or job.q_min is not None
@@ -66,5 +68,3 @@ def count_everywhere(job: Job, found: Findings, run: costs.PlainRun) -> None:
         if found.ends[0] > (1 - CONVERGED) * rule.nodes[0] and found.needs_model:
             found.bottom = 0  # λ₂ is found, which is all that condensing would add
         found.rule = rule
-    else:
-        found.offer(counts, job.level)

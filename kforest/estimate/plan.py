@@ -1,4 +1,4 @@
-"""`estimate_spectrum`: split the graph into parts, and assemble their spectra."""
+"""`estimate_spectrum`: check the options, split the graph into parts, and estimate each."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,24 +8,24 @@ import numpy as np
 
 from kforest._support.blas import one_blas_thread
 from kforest._support.options import positive
-from kforest._support.typing import BoolArray, FloatArray, Method, Seed
+from kforest._support.typing import BoolArray, Method, Seed
 from kforest.elimination.condensation import Level
 from kforest.estimate import costs
-from kforest.estimate.dense import diagonalise
-from kforest.estimate.ends import is_near_zero, lifted, located
-from kforest.estimate.inertia import RESOLUTION, by_elimination
-from kforest.estimate.job import LEAST_EIGENVALUE, Findings, Job
+from kforest.estimate.assembly import assembled
+from kforest.estimate.dense import DIAGONALISATION, diagonalise
+from kforest.estimate.ends import has_origin, lifted, located
+from kforest.estimate.inertia import by_elimination
+from kforest.estimate.job import Findings, Job
 from kforest.estimate.levels import by_any_means, by_forests
+from kforest.estimate.roots import by_roots
 from kforest.graph import Operator
 from kforest.graph.operator import FEW_TWINS
-from kforest.quantities.moments import sample_moments
-from kforest.reconstruction.counting import Counts, combine, linear_band, sources, whole
-from kforest.reconstruction.pointwise import counts_from_moments
-from kforest.sampling.limits import check_forests, checked_q
+from kforest.graph.penalties import EXACT_GAP, blocks_apart, is_diagonal
+from kforest.sampling.limits import check_forests
 from kforest.sampling.parallel import Workers
 from kforest.sources import borrow_graph
-from kforest.spectrum import Spectrum, replace_unchecked, tally
-from kforest.spectrum.union import union
+from kforest.spectrum import Spectrum, replace_unchecked
+from kforest.spectrum.union import blurred, union
 
 MAX_EFFORT = 10_000
 
@@ -33,10 +33,10 @@ MAX_EFFORT = 10_000
 # need of a low q, so those up to this size are sampled apart from the rest.
 SMALL_COMPONENT = 64
 
-DENSE_DIGITS = 1e5  # times what a dense solver cannot resolve; from there it has seven digits
+# Over the bulk's width. Beyond it, rows with a huge diagonal blur the bulk more than parting them.
+WIDE_GAP = 100
 
-# The talk's settings: the moments, the values of q, and the mean eigenvalue over the least q.
-ORDER, N_VALUES, BELOW_MEAN = 4, 32, 100
+DENSE_DIGITS = 1e5  # times what a dense solver cannot resolve; from there it has seven digits
 
 
 def estimate_spectrum(
@@ -97,18 +97,18 @@ def estimate_spectrum(
         operator, laplacian = _analysed(graph)
         if method != "auto":
             check_forests(operator)
-        elif q_min and operator.excess is not None:
+        elif q_min and not operator.is_laplacian:
             raise ValueError(
                 "q_min is for forests, and method='auto' samples those only on a Laplacian"
             )
         # A bad seed is refused now. Fresh entropy is slow to fetch, so it waits until it is needed.
         seed = None if rng is None else np.random.default_rng(rng)
 
-        def job() -> Job:
+        def job(operator: Operator) -> Job:
             return Job(Level(operator), effort, q_min, np.random.default_rng(seed), workers)
 
         if method == "roots" and operator.n_edges:
-            spectrum = _from_roots(job())
+            spectrum = by_roots(job(operator))
         else:
             spectrum = _by_components(operator, effort, method, job)
     return replace_unchecked(spectrum, method=str(method), laplacian=laplacian)
@@ -123,25 +123,33 @@ def _analysed(source: object) -> tuple[Operator, str | None]:
 
 
 def _by_components(
-    operator: Operator, effort: float, method: Method, job: Callable[[], Job]
+    operator: Operator, effort: float, method: Method, job: Callable[[Operator], Job]
 ) -> Spectrum:
+    if is_diagonal(operator):
+        return replace(
+            Spectrum.from_eigenvalues(operator.matrix.diagonal()), measurements=DIAGONALISATION
+        )
     sizes, allowed = operator.component_sizes, costs.budget(operator, effort)
     is_exact = costs.worth_diagonalising(sizes, allowed) if method == "auto" else sizes == 1
     parts, n_exact = [], np.count_nonzero(is_exact)
+    least_gap = EXACT_GAP if n_exact == len(sizes) else WIDE_GAP
+    if method == "auto" and (blocks := blocks_apart(operator, least_gap)):
+        spectrum = union([_by_components(each, effort, method, job) for each in blocks.parts])
+        return blurred(spectrum, blocks.error) if blocks.absolute else spectrum
     if n_exact < len(sizes):
         is_small = (sizes <= SMALL_COMPONENT) & (method == "loops")
         groups = filter(np.any, (~is_exact & is_small, ~is_exact & ~is_small))
-        parts = [_estimated(job(), chosen, method) for chosen in groups]
+        parts = [_estimated(job(operator), chosen, method) for chosen in groups]
     if n_exact:
         dense = diagonalise(operator, is_exact)
-        parts.append(_with_low_end(dense, job(), is_exact) if dense.q_min else dense)
+        parts.append(_with_low_end(dense, job(operator), is_exact) if dense.q_min else dense)
     return union(parts)
 
 
 @one_blas_thread()
 def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     part = job.operator.of_components(chosen)
-    job = replace(job, budget=costs.budget(part, job.effort))
+    job = replace(job, budget=costs.budget(part, job.effort), least=-part.shift)
     operator = part
     if costs.worth_finding_twins(part, job.budget):
         operator = part.without_twins(FEW_TWINS / min(job.effort, 1))
@@ -149,13 +157,13 @@ def _estimated(job: Job, chosen: BoolArray, method: Method) -> Spectrum:
     known_by = "twins" if len(operator.deflated) else ""
     if not operator.n_edges:
         return replace(Spectrum.from_eigenvalues(known), measurements=known_by)
-    if method == "loops" or is_near_zero(operator):
+    if method == "loops" or has_origin(operator):
         job = job.on(lifted(operator))
         found = Findings(job.n_positive)
     else:
         job, found = located(job, operator)
     (by_any_means if method == "auto" else by_forests)(job, found)
-    return _assembled(job, found, known, known_by)
+    return assembled(job, found, known, known_by)
 
 
 @one_blas_thread()
@@ -169,45 +177,4 @@ def _with_low_end(dense: Spectrum, job: Job, chosen: BoolArray) -> Spectrum:
     found = Findings(dense.n_nodes - len(known))
     if not by_elimination(job, found):
         return dense
-    return _assembled(job, found, known, dense.measurements)
-
-
-def _assembled(job: Job, found: Findings, known: FloatArray, known_by: str) -> Spectrum:
-    unit, source = job.operator.unit, sources([*(part.source for part in found.parts), known_by])
-    known = np.append(known, job.for_user(found.repeated))
-    if found.n <= 0:
-        return replace(Spectrum.from_eigenvalues(known), measurements=source)
-    low, high = job.low * (job.low > LEAST_EIGENVALUE), job.high * (1 + RESOLUTION)
-    counts = whole(combine(found.parts, found.n, low, high, found.ends))
-    q_min = min(max(counts.q_min, counts.t[counts.band[0, 1] == 0].max()), job.q_min or 1)
-    t, q_min = job.for_user(counts.t), 0 if job.operator.shift else q_min
-    return _spectrum(known, replace(counts, t=t, q_min=q_min * unit, source=source))
-
-
-def _from_roots(job: Job) -> Spectrum:
-    """The talk's method: moments on a grid of q, and maximum entropy at each."""
-    operator, zeros = job.operator, np.zeros(job.operator.n_zero)
-    at_unit_effort = min(costs.MOMENT_SAMPLES, costs.MOMENT_NODES / operator.size)
-    n_samples = max(round(job.effort * at_unit_effort), costs.MIN_MOMENT_SAMPLES)
-    q_min = checked_q(
-        operator, job.q_min or operator.mean_eigenvalue / BELOW_MEAN, ORDER * n_samples
-    )
-    q = np.geomspace(q_min, max(operator.upper_edge, q_min), N_VALUES, endpoint=False)
-    moments = sample_moments(operator, q, ORDER, n_samples, job.rng, job.workers)
-    return _spectrum(zeros, counts_from_moments(moments, len(zeros)))
-
-
-def _spectrum(known: FloatArray, counts: Counts) -> Spectrum:
-    bounds, stderr = linear_band(counts.band)
-    atoms, multiplicities = tally(known)
-    return Spectrum(
-        atoms=atoms,
-        multiplicities=multiplicities,
-        knots=counts.t,
-        counts=counts.estimate,
-        bounds=bounds,
-        stderr=stderr,
-        q_min=counts.q_min,
-        laplacian=None,
-        measurements=counts.source,
-    )
+    return assembled(job, found, known, dense.measurements)

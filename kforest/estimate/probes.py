@@ -10,10 +10,15 @@ from kforest._support.typing import FloatArray
 from kforest.reconstruction.counting import OUTWARD, Z
 
 SEEN = 1e-3  # of an eigenvalue. Quadrature and rounding leave less than this where there is none
+SEEN_SHARE = 1e-8  # and this much more for each eigenvalue there is
 
 
 def bracket_error(bracket: FloatArray, n: int, roughness: float = 1) -> FloatArray:
-    """The error of a bracket's middle: up to a sixth of its width, or all at an unresolved end."""
+    """The error of a bracket's middle.
+
+    That is up to a sixth of its width, as if the bracket were three deviations to each side. It
+    grows to the whole width at an end that holds under a twelfth as many eigenvalues.
+    """
     width, inside = bracket[1] - bracket[0], np.minimum(bracket[0], n - bracket[1]) + 1
     return np.asarray(width * np.minimum(roughness / 6 + width / inside / 12, 1))
 
@@ -48,6 +53,7 @@ def noisy_band(
     # One eigenvalue would show as a χ² variable, which is seldom very small. And any weight at all
     # on one side of t proves an eigenvalue there.
     band[:, 1] *= bracket[1] > least_weight(n_probes, z[:, 0])
-    band[:, 0] = np.maximum(band[:, 0], bracket[0] > SEEN + 1e-8 * n)
-    band[:, 1] = np.minimum(band[:, 1], n - (bracket[1] < n - SEEN - 1e-8 * n))
+    seen = SEEN + SEEN_SHARE * n
+    band[:, 0] = np.maximum(band[:, 0], bracket[0] > seen)
+    band[:, 1] = np.minimum(band[:, 1], n - (bracket[1] < n - seen))
     return np.asarray(band)

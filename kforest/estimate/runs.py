@@ -9,6 +9,7 @@ from kforest._kernels.lanczos import tridiagonalise
 from kforest._kernels.quadrature import pool
 from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
+from kforest.elimination.prices import STEP
 from kforest.estimate import costs
 from kforest.estimate.gauss import GaussRule
 from kforest.estimate.job import Job
@@ -20,7 +21,7 @@ from kforest.sampling.driver import Keys, draw_key, start_sampling
 def gauss_rule(
     job: Job, operator: Operator, run: costs.PlainRun, *, coloured: bool = False
 ) -> GaussRule:
-    held, steps = costs.lanczos_held(run.n_lanes), run.cost / run.n_blocks / costs.STEP
+    held, steps = costs.lanczos_held(run.n_lanes), run.cost / run.n_blocks / STEP
     matrix, is_large = operator.single_precision, costs.shares_rows(operator, run.n_blocks)
     colours = matrix.colours(run.n_lanes, draw_key(job.rng)) if coloured else None
     sample = partial(_steps, run=run, colours=colours)

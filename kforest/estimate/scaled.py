@@ -9,6 +9,7 @@ from kforest._kernels.lanczos import tridiagonalise
 from kforest._kernels.quadrature import radau_bracket
 from kforest._kernels.single import SingleGraph
 from kforest._support.typing import FloatArray
+from kforest.elimination.prices import STEP
 from kforest.estimate import choices, costs
 from kforest.estimate.capped import add_uncapped, count_under_cap
 from kforest.estimate.job import Findings, Job
@@ -27,6 +28,9 @@ from kforest.reconstruction.refinement import allot, importance, split
 from kforest.sampling.driver import draw_keys
 
 POOLED = 24  # degrees of freedom, from neighbouring shifts, in the variance at each
+EVEN_WEIGHT = 1e-3  # against the ranks' importance: a few first shifts go where none is guessed
+JITTER = 1e-3  # in log t, which keeps the first shifts clear of whole numbers
+STUDENT = 4  # over the degrees of freedom: about how much wider Student's interval is
 N_GUESSED, SMOOTHED = 1024, 32  # points at which the diagonal stands for N, and to each side of one
 
 
@@ -37,10 +41,8 @@ def by_scaled_steps(job: Job, found: Findings) -> bool:
         uncapped, capped = choices.hub_runs(operator, job.budget, job.effort)
         rule = gauss_rule(job, operator, uncapped)
         if rule.is_exhausted(found.n):
-            allowed, most = (
-                choices.PLAIN_SHARE * job.budget - uncapped.cost,
-                2 * min(uncapped.n_steps, costs.EXTREME_STEPS[1]),
-            )
+            allowed = choices.PLAIN_SHARE * job.budget - uncapped.cost
+            most = 2 * min(uncapped.n_steps, costs.EXTREME_STEPS[1])
             count_everywhere(job, found, costs.plain_run(operator, allowed, 0, most))
             return True
         add_uncapped(job, found, rule)
@@ -62,8 +64,7 @@ def count_in_range(job: Job, found: Findings) -> Counts:
     operator = job.operator
     low = max(job.low, operator.lower_edge, costs.DEEPEST * operator.diagonal_quantile(0.5))
     counts, cost = _in_rounds(replace(job, low=min(low, job.high / 2)))
-    found.add(counts, job.level, bounds_only=True)
-    found.offer(counts, job.level, independent=True)
+    found.add(counts, job.level, bounds_only=True, to_fit="all")
     found.spent += cost
     return counts
 
@@ -76,9 +77,9 @@ def _in_rounds(job: Job) -> tuple[Counts, float]:
     """
     n, (t, known) = job.n_positive, _guess(job)
     run = costs.scaled_run(job.operator, job.budget, job.effort, (known[-1] - known[0]) / n)
-    shares = np.sqrt(importance(known.clip(1, n - 1), n) + 1e-3 / len(t)).cumsum()
+    shares = np.sqrt(importance(known.clip(1, n - 1), n) + EVEN_WEIGHT / len(t)).cumsum()
     new = np.interp(np.arange(run.n_shifts) / run.n_shifts, shares / shares[-1], t[:-1])
-    new *= np.exp(job.rng.uniform(0, 1e-3, len(new)))  # clear of whole numbers
+    new *= np.exp(job.rng.uniform(0, JITTER, len(new)))
 
     probed, brackets, spent = np.empty(0), np.empty((0, 2)), 0.0
     while True:
@@ -124,7 +125,7 @@ def _brackets(job: Job, run: costs.ScaledRun, lanes: FloatArray) -> tuple[FloatA
         partial(_one_block, key=key, n_steps=run.max_steps, lanes=block)
         for key, block in zip(draw_keys(job.rng, n_blocks), np.hsplit(lanes, n_blocks), strict=True)
     ]
-    steps = n_blocks * run.cost(costs.SCALED_STEPS[1]) / costs.STEP
+    steps = n_blocks * run.cost(costs.SCALED_STEPS[1]) / STEP
     held, is_large = costs.lanczos_held(run.n_lanes), costs.shares_rows(job.operator, n_blocks)
     results = list(
         job.workers.run(matrix, tasks, n_blocks, steps, forests_held=held, in_parts=is_large)
@@ -151,14 +152,13 @@ def _counts(probed: FloatArray, brackets: FloatArray, n: int) -> Counts:
     # The share of its bound that the variance reaches changes slowly with t. Where there is nothing
     # to see, that all probes see it alike says nothing.
     freedom = (n_probes - 1) * (middle >= 1)
-    scatter = (
-        np.bincount(which, (brackets.mean(axis=1) - middle[which]) ** 2) * (middle >= 1) / bound
-    )
-    reach = int(POOLED / 2 / max(freedom.mean(), 0.5)) + 1
+    squares = np.bincount(which, (brackets.mean(axis=1) - middle[which]) ** 2)
+    scatter = squares * (middle >= 1) / bound
+    reach = int(POOLED / max(2 * freedom.mean(), 1)) + 1
     scatter, freedom = (
         np.convolve(each, np.ones(2 * reach + 1))[reach:-reach] for each in (scatter, freedom)
     )
-    student = (1 + 4 / np.maximum(freedom, 1)) ** 2
+    student = (1 + STUDENT / np.maximum(freedom, 1)) ** 2
     share = np.where(freedom > 2, scatter / np.maximum(freedom, 1) * student, 1).clip(2 / bound, 1)
 
     # Each count is also bounded by its neighbours' bounds. Where many shifts see the same count, as

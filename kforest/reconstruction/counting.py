@@ -20,6 +20,7 @@ OUTWARD = np.array([[-1.0], [1.0]])
 Ends: TypeAlias = tuple[float, float]
 
 INTERPOLATION = 1 / 8  # of the count between two points: the error of a line through them
+FRACTION = 1e-6  # of an eigenvalue: what rounding may add to a whole count
 SURE = 0.01  # the error that an exact count is weighed by
 SUSPECT = 1.5  # a part that is wrong at t is not believed within this factor of t
 DISCOUNT = 10  # of the error of counts that a model has also fitted
@@ -36,7 +37,7 @@ class Counts:
     estimate, error : ndarray
         The count, linear between points, and the scale of its error.
     band : ndarray
-        Indexed [confidence, lower or upper, point]. Between two points only monotony is known.
+        Indexed [confidence, lower or upper, point]. Between two points only monotonicity is known.
     source : str
         The measurement's name, for users.
     q_min : float
@@ -88,7 +89,7 @@ class Counts:
     def around(self, ranks: ArrayLike) -> FloatArray:
         """The two ends of the band's interval for the eigenvalue of each rank, from 1."""
         t, (lower, upper) = np.r_[0, self.t, np.inf], self.band[0]
-        return t[[np.searchsorted(upper, ranks), np.searchsorted(lower, ranks) + 1]]
+        return np.array([t[np.searchsorted(upper, ranks)], t[np.searchsorted(lower, ranks) + 1]])
 
     def blurred(self, relative_error: FloatArray, n: int) -> Counts:
         """These counts, as those of `n` eigenvalues that may each be that far off in log t."""
@@ -106,9 +107,9 @@ class Counts:
 
 def monotone(band: FloatArray, n: int) -> FloatArray:
     """Tighten a band to whole numbers that ascend from 0 to `n`."""
-    lower = np.maximum.accumulate(np.ceil(band[:, 0] - 1e-6), axis=-1)
+    lower = np.maximum.accumulate(np.ceil(band[:, 0] - FRACTION), axis=-1)
     # A probe may be blind to an eigenvector, but sees none that is not there.
-    upper = np.maximum(np.floor(band[:, 1] + 1e-6), lower > 0)
+    upper = np.maximum(np.floor(band[:, 1] + FRACTION), lower > 0)
     upper = np.minimum.accumulate(upper[:, ::-1], axis=-1)[:, ::-1]
     return np.sort(np.stack([lower, upper], axis=1).clip(0, n), axis=1)
 
@@ -146,7 +147,7 @@ def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends
 
 
 def _conflicts(band: FloatArray, other: FloatArray) -> BoolArray:
-    return np.asarray(np.maximum(band[0], other[0]) > np.minimum(band[1], other[1]) + 1e-6)
+    return np.asarray(np.maximum(band[0], other[0]) > np.minimum(band[1], other[1]) + FRACTION)
 
 
 def _near(t: FloatArray, is_marked: BoolArray) -> BoolArray:

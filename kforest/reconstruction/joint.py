@@ -30,11 +30,12 @@ WEYL_DETAIL, WEYL_TREND = 0.2, 0.15  # how much of the detail and of the trend's
 
 # The band.
 ROUGH = 1.5  # added to the detail's deviation
+CAUTION = 2  # the band's deviation over the estimate's typical error
 WHOLE = 0.25  # the variance that being a whole number adds to a count
 BLUR = 0.02, 0.35  # in log λ: the least and the most that forests cannot resolve
 NEAR_Q = 2  # times q: up to where forests cannot tell an eigenvalue from those below q
 SHARP_BLUR = 0.25  # of the spacing of the points at which the count itself was measured
-FINER = 3  # points for each cell, since a band knows only monotony between its points
+FINER = 3  # points for each cell, since a band knows only monotonicity between its points
 LEAST_SURE = 2  # a smooth count of up to this many may be none
 
 
@@ -98,16 +99,14 @@ def fitted_counts(
     band[:, 0] *= band[:, 0] > LEAST_SURE
     # Eigenvalues are whole, so a fraction of one is the chance of one.
     band[:, 1] = np.maximum(band[:, 1], upper > 1 - np.array(CONFIDENCES)[:, None])
-    return Counts(knots, counts, stderr / 2, band, source, sharp.min(initial=q_min))
+    return Counts(knots, counts, stderr / CAUTION, band, source, sharp.min(initial=q_min))
 
 
 def _grid(prior: Prior, n_cells: float, wanted: FloatArray, finer: list[FloatArray]) -> FloatArray:
     """Half the cells share out the prior and half share out log λ; measurements may add more."""
     shares = np.linspace(0, 1, len(prior.counts)) + prior.counts / prior.counts[-1]
-    progress, points = (
-        max(n_cells - len(wanted), n_cells / 2) / 2 * shares,
-        np.exp(prior.log_points),
-    )
+    progress = max(n_cells - len(wanted), n_cells / 2) / 2 * shares
+    points = np.exp(prior.log_points)
     asked = [np.diff(np.interp(points, grid, np.arange(len(grid)))) for grid in finer if len(grid)]
     progress[1:] += np.max([np.zeros(len(points) - 1), *asked], axis=0).cumsum()
     levels = np.linspace(progress[0], progress[-1], round(progress[-1] - progress[0]) + 1)

@@ -10,7 +10,7 @@ from kforest._support.options import normal_quantile
 from kforest._support.typing import FloatArray
 from kforest.reconstruction.moment_problem import MomentProblem, Moments, moment_problems
 
-_N_CELLS = 64
+_N_CELLS = 64  # of the linear program. Fewer would only widen the bounds
 
 # The share of uniform law that lifts degenerate moments, such as a star's, clear of rounding.
 _BLEND = 1e-9

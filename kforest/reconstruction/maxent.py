@@ -5,8 +5,10 @@ import numpy as np
 from kforest._support.typing import FloatArray
 from kforest.reconstruction.moment_problem import MomentProblem, Moments, moment_problems
 
-_N_CELLS = 400
-_MAX_NEWTON_STEPS = 40
+_N_CELLS = 400  # of the quadrature, whose error is then far below the moments' noise
+_MAX_NEWTON_STEPS, _MAX_HALVINGS = 40, 30  # far more than a problem that converges takes
+_LEAST_DECREMENT = 1e-9  # Newton's: the dual is then that close to its minimum
+_ARMIJO = 0.1  # the share of the predicted fall that a step must achieve
 
 # Variances added to the moments' own, one after the other. Each fit starts from the one before,
 # which keeps Newton's method quick when the law is close to a few atoms.
@@ -80,11 +82,11 @@ def _minimise_dual(
         centred = features - misfit[:, None]
         gradient = misfit + noise @ theta
         step = np.linalg.solve((centred * law) @ centred.T + noise, -gradient)
-        if -gradient @ step < 1e-9:
+        if -gradient @ step < _LEAST_DECREMENT:
             break
-        for length in 0.5 ** np.arange(30):
+        for length in 0.5 ** np.arange(_MAX_HALVINGS):
             new_value, new_law = evaluate(theta + length * step)
-            if new_value < value + 0.1 * length * gradient @ step:
+            if new_value < value + _ARMIJO * length * gradient @ step:
                 theta, value, law = theta + length * step, new_value, new_law
                 break
         else:

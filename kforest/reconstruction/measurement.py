@@ -10,9 +10,9 @@ from kforest.reconstruction.counting import Counts
 from kforest.reconstruction.refinement import importance
 
 SHARED_OVER = 1.0  # in log t: how far the errors of one run, or of one condensation, stay alike
-UNFOLLOWED = (
-    0.2  # of the count from one kept point to the next: detail that the model cannot follow
-)
+UNFOLLOWED = 0.2  # of the count between two kept points: detail that the model cannot follow
+BLUR_DEVIATIONS = 3  # in the range over which a blur could move a count
+VAGUE = 2, 1 / 3  # an error of so many eigenvalues and of this share of the count tells nothing
 LEAST_ERROR = 0.3  # of a count, as a smooth model sees it: the deviation of rounding
 
 
@@ -54,7 +54,7 @@ class Measurement:
         t, estimate = counts.t, np.maximum.accumulate(counts.estimate)
         moved = np.interp(t * np.exp(blur), t, estimate) - np.interp(t / np.exp(blur), t, estimate)
         kept = _informative(counts, most)
-        t, own, shared = t[kept], counts.error[kept] + LEAST_ERROR, moved[kept] / 3
+        t, own, shared = t[kept], counts.error[kept] + LEAST_ERROR, moved[kept] / BLUR_DEVIATIONS
         shared = np.hypot(shared, own) if most else shared
         correlation = np.exp(-abs(np.log(t / t[:, None])) / SHARED_OVER)
         covariance = np.diag(own**2) + np.outer(shared, shared) * correlation
@@ -65,9 +65,8 @@ class Measurement:
         """Counts that the same probes saw at every t. Their noise is a Brownian bridge in N."""
         kept = _informative(counts, most)
         seen = np.maximum.accumulate(counts.estimate)[kept]
-        noise = (
-            np.minimum.outer(seen, seen) * (n - np.maximum.outer(seen, seen)) * 2 / (n * n_probes)
-        )
+        bridge = np.minimum.outer(seen, seen) * (n - np.maximum.outer(seen, seen))
+        noise = bridge * 2 / (n * n_probes)
         own = np.sqrt(np.maximum(counts.error[kept] ** 2 - noise.diagonal(), 0)) + LEAST_ERROR
         own = np.hypot(own, UNFOLLOWED * np.gradient(np.r_[0, seen, n])[1:-1])
         return cls._of_counts(counts, kept, noise + np.diag(own**2), counts.t[:0])
@@ -105,7 +104,7 @@ def _informative(counts: Counts, most: int | None) -> IntArray:
     """The points whose counts say something, thinned to `most` of them by their importance."""
     estimate = np.maximum.accumulate(counts.estimate)
     first = max(int(np.searchsorted(counts.band[0, 1], 1)) - 1, 0)  # the last with none below
-    kept = np.flatnonzero((np.arange(len(estimate)) >= first) & (counts.error < 2 + estimate / 3))
+    kept = first + np.flatnonzero((counts.error < VAGUE[0] + VAGUE[1] * estimate)[first:])
     if most and len(kept) > most:
         progress = np.append(0, importance(estimate[kept], estimate[-1] + 1).cumsum())
         kept = kept[np.unique(np.searchsorted(progress, np.linspace(0, progress[-1], most)))]

@@ -7,7 +7,8 @@ from kforest._support.typing import FloatArray
 MAX_ITERATIONS = 60
 PRECISION = 2e-6  # of a value: trusting it further would outrun double precision
 ANNEALING = 10  # the factor by which the data's inflated variance falls after a good step
-LEAST_STEP = 1e-3  # of the Gauss-Newton step, at which the line search gives up
+GOOD_STEP, LEAST_STEP = 0.5, 1e-3  # of the Gauss-Newton step; at the last the line search gives up
+ROUNDING = 1e-13  # of the signal's variance, which the noise must outweigh however far g strays
 CONVERGED, STALLED = 0.3, 0.05  # falls in χ² that count as none: in all, and for each value
 STEEPEST = 0.7  # of a cell's mass, the most that one step removes linearly
 
@@ -51,7 +52,7 @@ class Posterior:
             self.g = moved
             if slack == 1 and before - after < CONVERGED:
                 break
-            if length >= 0.5 or before - after < STALLED * len(self._data):
+            if length >= GOOD_STEP or before - after < STALLED * len(self._data):
                 slack = max(1, slack / ANNEALING)
 
     def negative_log_evidence(self, kernel: FloatArray) -> float:
@@ -82,8 +83,7 @@ class Posterior:
         slope = self._design * np.exp(self.g)
         response = kernel @ slope.T
         signal = slope @ response
-        # However far g strays, the noise must outweigh the signal's rounding.
-        factor = np.linalg.cholesky(signal + np.diag(noise + 1e-13 * signal.diagonal()))
+        factor = np.linalg.cholesky(signal + np.diag(noise + ROUNDING * signal.diagonal()))
         return response, np.asarray(factor), self._data - slope.sum(axis=1) + slope @ self.g
 
 

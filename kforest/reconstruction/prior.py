@@ -14,6 +14,7 @@ TAIL_SHARE, TAIL_POWER = 0.01, 0.7
 FLOOR = 0.1
 DEPTH = 20  # the grid starts this many times below the least eigenvalue that is expected
 MAX_WIDTH = 1.5  # of a peak, relative to its mean; a wider Gamma law is all tail
+LEAST_LOG = -60  # of a density: less is as good as 0, and would be slow to underflow
 TAIL_SHAPE, TAIL_DECAY = 19, 3.5  # see `_tail_share`
 
 
@@ -56,7 +57,8 @@ def make_prior(
 
     masses = np.vstack([masses, _tail_share(shapes) @ masses])
     offset = step * np.fft.fftfreq(2 * N_POINTS, 1 / (2 * N_POINTS))
-    laws = np.exp(np.maximum(np.outer([*shapes, TAIL_POWER], offset - np.expm1(offset)), -60))
+    logs = np.outer([*shapes, TAIL_POWER], offset - np.expm1(offset))
+    laws = np.exp(np.maximum(logs, LEAST_LOG))
     laws /= laws.sum(axis=1, keepdims=True)
     spread = np.fft.irfft((np.fft.rfft(masses, 2 * N_POINTS) * np.fft.rfft(laws)).sum(axis=0))
     below = np.minimum(np.exp(log_points[1:]) / min(q_min, peaks.means.min()), 1)

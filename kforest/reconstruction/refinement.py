@@ -5,6 +5,7 @@ import numpy as np
 from kforest._support.typing import FloatArray, IntArray
 
 MAX_SPLITS = 7  # of one cell in one round
+JITTER = 0.05  # of the spacing of new shifts, which keeps one from failing twice
 # The weights of the ranks: 1 in all for the bulk, this much for the logarithm of the rank from the
 # bottom and from the top, and this much for the first and for the last eigenvalue.
 LOW_END, HIGH_END, EXTREME = 1.3, 0.05, 0.25
@@ -26,8 +27,8 @@ def allot(errors: FloatArray, n_shifts: int) -> IntArray:
 
 
 def split(t: FloatArray, n_shifts: IntArray, rng: np.random.Generator) -> FloatArray:
-    """Cut each cell evenly in log t, with a jitter that keeps a shift from failing twice."""
+    """Cut each cell evenly in log t, but for a jitter."""
     cell = np.repeat(np.arange(len(n_shifts)), n_shifts)
     place = np.arange(1, len(cell) + 1) - (np.cumsum(n_shifts) - n_shifts)[cell]
-    share = (place + rng.uniform(-0.05, 0.05, len(cell))) / (n_shifts[cell] + 1)
+    share = (place + rng.uniform(-JITTER, JITTER, len(cell))) / (n_shifts[cell] + 1)
     return np.asarray(t[cell] * (t[cell + 1] / t[cell]) ** share)

@@ -5,9 +5,16 @@ from numpy.typing import ArrayLike
 
 from kforest._support.typing import FloatArray, IntArray
 
-# Eigenvalues this close, relative to their size, differ only by a dense solver's rounding.
-ROUNDING = 1e-10
-RESOLUTION = 1e-13  # below this share of the largest in size, rounding swamps an eigenvalue
+# Shares of the largest eigenvalue in size. A dense solver's rounding swamps an eigenvalue below the
+# first, and opens gaps of up to the second in a repeated one.
+SWAMPED, SCATTER = 1e-13, 1e-14
+SAME = 1e-10  # relatively: room for the rounding of an eigenvalue far below the largest
+
+
+def relative_tolerance(least: float, most: float) -> float:
+    """Within which two eigenvalues are one. It is less in a narrow spectrum far from 0."""
+    width, size = most - least, max(-least, most)
+    return SAME if width >= size else max(SAME * width / size, SCATTER)
 
 
 def tally(
@@ -45,11 +52,12 @@ def tally(
         atoms, below = atoms[order], np.append(0, times[order].cumsum())
 
     gaps, is_cut = atoms[1:] - atoms[:-1], np.ones(len(below), bool)
-    is_cut[1:-1] = gaps > ROUNDING * abs(atoms[1:])
+    tolerance = relative_tolerance(float(atoms[0]), float(atoms[-1])) if len(atoms) else 0
+    is_cut[1:-1] = gaps > tolerance * abs(atoms[1:])
     (cuts,) = is_cut.nonzero()
     # A long chain of close values is a crowded stretch of the spectrum, not one eigenvalue.
     least = atoms[cuts[:-1]]
-    crowded = atoms[cuts[1:] - 1] - least > 2 * ROUNDING * abs(least)
+    crowded = atoms[cuts[1:] - 1] - least > 2 * tolerance * abs(least)
     if np.count_nonzero(crowded):
         is_cut[1:-1] |= crowded.repeat(np.diff(cuts))[1:] & (gaps > 0)
         (cuts,) = is_cut.nonzero()

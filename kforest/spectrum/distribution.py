@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, TypeVar, get_args
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._support.options import normal_quantile
 from kforest._support.typing import FloatArray, IntArray, Laplacian
-from kforest.spectrum.atoms import RESOLUTION, ROUNDING, tally
+from kforest.spectrum.atoms import SWAMPED, relative_tolerance, tally
+from kforest.spectrum.fields import checked_fields
 
 D = TypeVar("D", bound="Distribution")
 
 LEAST_WINDOW = 0.01  # of the density, relative, where the quartiles are equal and give no width
+GAUSS_POINTS = 6  # between two knots, for a trace: its error is then far below the estimate's
 LEAST_POSITIVE = 1e-300  # stands for an eigenvalue that is only known not to be 0
 
 
@@ -57,7 +59,7 @@ class Distribution:
         If one is negative by more than rounding, they are no Laplacian's and `laplacian` is None.
         """
         atoms, multiplicities = tally(values)
-        if len(atoms) and atoms[0] < -RESOLUTION * atoms[-1]:
+        if len(atoms) and atoms[0] < -SWAMPED * atoms[-1]:
             laplacian = None
         return cls(atoms=atoms, multiplicities=multiplicities, method=method, laplacian=laplacian)
 
@@ -184,8 +186,9 @@ class Distribution:
         kind = f"{self.laplacian} Laplacian" if self.laplacian else "symmetric matrix"
         head = f"Spectrum of {self.n_nodes:,} nodes ({kind})"
         about = "about " if self._n_estimated else ""
-        start = "up" if self.laplacian else f"from {about}{self.eigenvalues(0):.4g}"
-        span = f"eigenvalues {start} to {about}{self.eigenvalues(-1):.4g}"
+        least, most = (f"{x:.{4 + self._shared_digits}g}" for x in self.eigenvalues([0, -1]))
+        start = "up" if self.laplacian else f"from {about}{least}"
+        span = f"eigenvalues {start} to {about}{most}"
         if not self._n_estimated:
             return f"<{head}: exact, {span}>"
         used = f" ({self.measurements})" if self.measurements else ""
@@ -199,13 +202,26 @@ class Distribution:
     def _has_negatives(self) -> bool:
         """Beyond a dense solver's rounding of a zero."""
         least, most = self.eigenvalues([0, -1])
-        return bool(least < -RESOLUTION * most)
+        return bool(least < -SWAMPED * most)
 
     @property
     def _floor(self) -> float:
         """No estimated eigenvalue is less. A Laplacian's may lie below its knots, but not at 0."""
         first = float(self.knots[0]) if len(self.knots) else 0.0
         return LEAST_POSITIVE if first >= 0 and (self.laplacian or self.q_min) else first
+
+    @cached_property
+    def _tolerances(self) -> FloatArray:
+        """How near a number must be to stand for each atom."""
+        points = np.append(self.atoms, self.knots)
+        return relative_tolerance(float(points.min()), float(points.max())) * abs(self.atoms)
+
+    @cached_property
+    def _shared_digits(self) -> int:
+        """How many leading digits all the eigenvalues have in common."""
+        least, most = self.eigenvalues([0, -1])
+        size, width = max(-least, most), most - least
+        return round(np.log10(size / width)) if size > width > 0 else 0
 
     @cached_property
     def _atom_ranks(self) -> IntArray:
@@ -219,14 +235,14 @@ class Distribution:
     @cached_property
     def _quadrature(self) -> tuple[FloatArray, FloatArray]:
         """Points and positive weights that sum a function over the spectrum."""
-        nodes, shares = np.polynomial.legendre.leggauss(6)
+        nodes, shares = np.polynomial.legendre.leggauss(GAUSS_POINTS)
         points = self.knots[:-1, None] + np.outer(np.diff(self.knots), (nodes + 1) / 2)
         points = np.append(self.atoms, points)
         weights = np.append(self.multiplicities, np.outer(np.diff(self.counts), shares / 2))
         return points[weights > 0], weights[weights > 0].astype(np.float64)
 
     def _atoms_up_to(self, t: FloatArray) -> IntArray:
-        lowered = self.atoms - ROUNDING * abs(self.atoms)
+        lowered = self.atoms - self._tolerances
         return self._atom_ranks[np.searchsorted(lowered, t, side="right")]
 
     def _estimated_up_to(self, t: FloatArray) -> FloatArray:
@@ -239,7 +255,7 @@ class Distribution:
         return np.where(is_knot, np.append(self.counts, 0)[first], self._estimated_up_to(t))
 
     def _count_of_atoms(self, a: ArrayLike, b: ArrayLike) -> IntArray:
-        raised = self.atoms + ROUNDING * abs(self.atoms)
+        raised = self.atoms + self._tolerances
         if len(raised) and raised[0] < 0 and not self._has_negatives:
             raised = np.maximum(raised, 0)
         before = self._atom_ranks[np.searchsorted(raised, np.asarray(a))]
@@ -295,47 +311,3 @@ def replace_unchecked(spectrum: D, **changes: Any) -> D:
     other = object.__new__(type(spectrum))
     vars(other).update(spectrum.__getstate__(), **changes)
     return other
-
-
-def checked_fields(
-    *, q_min: float, method: str, laplacian: str | None, measurements: str = "", **given: ArrayLike
-) -> dict[str, Any]:
-    """The fields as plain scalars and read-only copies, or a `ValueError` that says what is off."""
-    arrays = {name: np.array(value, dtype=np.float64) for name, value in given.items()}
-    atoms, multiplicities = arrays["atoms"], arrays["multiplicities"]
-    knots, counts = arrays["knots"], arrays["counts"]
-    for name, array in arrays.items():
-        length = atoms.size if name in ("atoms", "multiplicities") else knots.size
-        shape = (2, length) if name == "bounds" else (length,)
-        _require(array.shape == shape, f"{name} must have shape {shape}, not {array.shape}")
-        _require(np.isfinite(array).all(), f"{name} must be finite")
-        is_signed = name in ("atoms", "knots", "bounds")
-        _require(is_signed or np.all(array >= 0), f"{name} must not be negative")
-
-    total = counts[-1].round() if counts.size else 0.0
-    rounding = 1e-9 * total
-    _require(np.all(np.diff(atoms) > 0), "atoms must be distinct and ascending")
-    _require(np.all(multiplicities == multiplicities.round()), "multiplicities must be integers")
-    _require(np.all(np.diff(knots) >= 0), "knots must ascend")
-    _require(np.all(np.diff(counts) >= -rounding), "counts must ascend")
-    if counts.size:
-        _require(counts[0] <= rounding, "counts must start at 0")
-        _require(abs(counts[-1] - total) <= rounding, "counts must end at a whole number")
-        counts[:] = np.minimum(np.maximum.accumulate(counts), total)
-        counts[[0, -1]] = 0, total
-    _require(1 <= multiplicities.sum() + total < 2**53, "eigenvalues must number 1 to 2**53")
-    _require(0 <= q_min < np.inf, "q_min must be finite and not negative")
-    kinds = (*get_args(Laplacian), None)
-    laplacian = str(laplacian) if laplacian else None  # a file holds None as empty text
-    _require(laplacian in kinds, f"laplacian must be one of {kinds}")
-
-    arrays["multiplicities"] = multiplicities.astype(np.int64)
-    for array in arrays.values():
-        array.flags.writeable = False
-    texts = {"method": str(method), "laplacian": laplacian, "measurements": str(measurements)}
-    return {**arrays, **texts, "q_min": float(q_min)}
-
-
-def _require(holds: bool | np.bool_, message: str) -> None:
-    if not holds:
-        raise ValueError(f"a spectrum's {message}")

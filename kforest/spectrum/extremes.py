@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kforest._support.typing import BoolArray, FloatArray
+from kforest.reconstruction.counting import FRACTION
 from kforest.spectrum.atoms import tally
 from kforest.spectrum.distribution import D
 
@@ -26,14 +27,12 @@ def extreme_spectra(spectrum: D, confidence: float) -> Iterator[D]:
     yield spectrum
     if not len(spectrum.knots):
         return
-    lower, upper = np.ceil(lower - 1e-6), np.floor(upper + 1e-6)
+    lower, upper = np.ceil(lower - FRACTION), np.floor(upper + FRACTION)
     # The eigenvalues of a group of ranks share their interval.
     ends = np.unique(np.r_[0, lower, upper, spectrum.counts[-1]])
     knots = np.r_[-np.inf, spectrum.knots, spectrum.knots[-1]].clip(spectrum._floor)
-    least, most = (
-        knots[np.searchsorted(upper, ends[1:])],
-        knots[np.searchsorted(lower, ends[1:]) + 1],
-    )
+    least = knots[np.searchsorted(upper, ends[1:])]
+    most = knots[np.searchsorted(lower, ends[1:]) + 1]
     times = np.append(spectrum.multiplicities, np.diff(ends))
     exact = type(spectrum)(atoms=[0], multiplicities=[1], laplacian=spectrum.laplacian)  # type: ignore[arg-type]
 
