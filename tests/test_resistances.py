@@ -251,6 +251,40 @@ def test_no_node_has_edges_whose_errors_are_too_small(n_components):
     assert not within_error(result.value, result.stderr, 1 / 40)
 
 
+def cliques_joined_by(n_edges, size):
+    graph = nx.disjoint_union(nx.complete_graph(size), nx.complete_graph(size))
+    graph.add_edges_from((i, size + i) for i in range(n_edges))
+    return graph
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        nx.lollipop_graph(60, 40_000),
+        nx.barbell_graph(100, 0),
+        cliques_joined_by(30, 100),
+        nx.connected_caveman_graph(30, 25),
+    ],
+    ids=["lollipop", "barbell", "thin cut", "ring of cliques"],
+)
+def test_errors_hold_on_the_edges_that_join_a_cluster_to_the_rest(graph):
+    """Read from the arrows alone, or from the cuts alone, some have their mean in rare trees."""
+    graph = kf.as_graph(graph)
+    truth, result = kf.edge_resistances(graph), kf.edge_resistances(graph, n_samples=100, rng=1)
+    assert truth.n_samples == 0
+    assert within_error(result.value, result.stderr, truth.value)
+    assert not within_error(result.value, result.stderr, 0.8 * truth.value)
+
+
+@pytest.mark.parametrize("sigma", [0, 0.3])
+def test_light_edges_are_unbiased(sigma):
+    graph = with_weights(cliques_joined_by(3, 11), sigma)
+    result = kf.edge_resistances(graph, n_samples=100_000, rng=0)
+    truth = dense(kf.edge_resistances, graph)
+    assert within_error(result.value, result.stderr, truth)
+    assert not within_error(result.value, result.stderr, 1.01 * truth)
+
+
 @pytest.mark.parametrize("function", ITEMS)
 def test_components_may_differ_widely_in_scale(function):
     whole = sp.block_diag([KARATE.adjacency * 1e-170, KARATE.adjacency], format="csr")

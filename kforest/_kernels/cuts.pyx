@@ -3,7 +3,8 @@
 Removing an edge e from a tree leaves a forest of two trees. With c(e) the graph's weight between
 the two, R(x, y) is the mean of Σ 1 / c(e) along the tree's path from x to y: Kirchhoff's formula
 sums over the forests that part x from y, and each comes from trees of c(e) times its own weight.
-No term exceeds R(x, y), so no rare tree carries much of the mean, whatever the weights.
+No term exceeds R(x, y), whatever the weights. An edge's resistance is also read from the arrows
+at its ends: see `Tree.read_edges`.
 
 Each tally draws its trees from a `sampling.core.Core`. It returns the number of items popped, and
 in two rows the sums of its readings and of their squares, with resistances in units of
@@ -18,15 +19,18 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
 from .graph cimport CompiledGraph, weight_at
 from .interrupt cimport poll_between
 from .intrinsics cimport floor_log2
-from .splitmix cimport splitmix, uniform
 from .stacks cimport Stacks, next_start, walk
 
 cdef enum:
-    RUN = 4  # log₂ of the places in a run. The table of runs then has about one entry for each node
+    RUN = 4  # log₂ of the places in a run, which leaves `Tree.least` about one entry for each node
 
-# An edge with less than this share of the degree at both ends is read from the cuts. Arrows are the
-# less noisy above it, and on log-normal weights their errors begin to fail below it.
-cdef double LIGHT = 0.05
+# An edge with less than this share of the degree at both ends is light, and is read from the cuts
+# too. The arrows alone are less noisy on meshes, and a smaller share let their errors fail on
+# social networks and on log-normal weights.
+cdef double LIGHT = 0.125
+# A cut of up to this many times the lightest edge is left to the arrows, since on a ring of
+# clusters rare long paths carry the cuts' mean. At 10 the arrows' own rare readings began to show.
+cdef double SMALL_CUT = 4
 
 
 cdef struct Span:       # of a node's subtree, in preorder
@@ -50,19 +54,20 @@ def tally_edges(core, const uint64_t[::1] keys, double q, int64_t max_popped):
     cdef CompiledGraph graph = tree.graph
     result = np.zeros((2, graph.neighbours.shape[0] // 2))
     cdef double[:, ::1] sums = result
-    cdef int32_t[::1] meetings = np.empty(sums.shape[1] * graph.weighted, np.int32)
-    labels = core.operator.components if core.nodes is None else np.zeros(graph.n_nodes, np.int32)
-    cdef const int32_t[::1] components = labels
-    cdef double[::1] volumes = np.bincount(labels, graph.degrees)
+    cdef double[:, ::1] work = np.empty((3, graph.n_nodes))
+    cdef double lightest = np.min(graph.weights) if graph.weighted else graph.common_weight
+    cdef bint needs_cuts = lightest < LIGHT * np.max(graph.degrees)
+    cdef int32_t[::1] meetings = np.empty(sums.shape[1] * needs_cuts, np.int32)
     cdef int64_t sample
     with nogil:
         for sample in range(keys.shape[0]):
             tree.draw(keys[sample], q)
-            tree.move_roots(keys[sample], components, volumes)
             tree.lay_out()
-            if graph.weighted:
+            tree.read_arrows(work[0])
+            if needs_cuts:
                 tree.weigh_cuts(meetings)
-            tree.read_edges(meetings, sums)
+                tree.blend(lightest, work[0], work[1], work[2])
+            tree.read_edges(meetings, work[0], work[1], sums)
     return tree.total_popped, result
 
 
@@ -114,10 +119,11 @@ cdef class Tree:
     cdef object core
     cdef CompiledGraph graph
     cdef Stacks stacks              # of the core
-    cdef int32_t[::1] parent, path  # by node, and the node at each place
+    cdef int32_t[::1] parent        # by node
+    cdef int32_t[::1] node_at       # by place
     cdef int32_t[:, ::1] work
     cdef int64_t total_popped
-    cdef double unit
+    cdef double unit                # `middle_degree`
     cdef int64_t[::1] first_edge    # of each node, in the upper triangle
     cdef Span[::1] spans            # by node
     cdef int32_t[::1] above         # by place: the parent's, or a root's own
@@ -132,7 +138,7 @@ cdef class Tree:
         self.first_edge = np.zeros(n + 1, np.int64)
         self.spans, self.above = np.empty(n, SPAN), np.empty(n, np.int32)
         self.least = np.empty((floor_log2(n_runs) + 1, n_runs), np.int32)
-        self.parent, self.path = np.empty((2, n), np.int32)
+        self.parent, self.node_at = np.empty((2, n), np.int32)
         self.work = np.empty((2, n), np.int32)
         self.terms, self.depths = np.empty((2, n))
         with nogil:
@@ -150,6 +156,7 @@ cdef class Tree:
         return poll_between(self.graph.offsets[x], self.graph.offsets[x + 1])
 
     cdef int draw(self, uint64_t key, double q) except -1 nogil:
+        """Sample the core's tree, and set `parent` to its lift to the whole graph."""
         cdef int32_t x
         self.stacks.read_tops(key, q)
         while (x := next_start(self.stacks)) >= 0:
@@ -164,26 +171,8 @@ cdef class Tree:
                 self.parent[x] = self.stacks.parent[x]
         return 0
 
-    cdef void move_roots(
-        self, uint64_t key, const int32_t[::1] components, const double[::1] volumes
-    ) noexcept nogil:
-        """Draw each component's root afresh: at a fixed one, rare trees carry much of the mean.
-
-        The chances go by degree, so that heavy edges stay out of the sums that give light cuts.
-        """
-        cdef int32_t c, x, y, below
-        cdef double* left = &self.terms[0]
-        for c in range(volumes.shape[0]):  # the stacks read the key's stream from its other end
-            left[c] = volumes[c] * uniform(splitmix(key, ~(<uint64_t> c)))
-        for x in range(self.graph.n_nodes):
-            c = components[x]
-            if left[c] >= 0:
-                left[c] -= self.graph.degrees[x]
-                below, y = -1, x if left[c] < 0 else -1
-                while y >= 0:
-                    self.parent[y], below, y = below, y, self.parent[y]
-
     cdef int lay_out(self) except -1 nogil:
+        """Add up the subtrees' sizes from the leaves, then hand out the places from the roots."""
         cdef int32_t i, x, y, n = self.graph.n_nodes, n_listed = 0, n_placed = 0
         cdef int32_t* waiting = &self.work[0, 0]  # children unlisted; later the next free place
         cdef int32_t* upwards = &self.work[1, 0]
@@ -211,69 +200,120 @@ cdef class Tree:
             else:
                 y, self.spans[x].place, n_placed = x, n_placed, n_placed + self.spans[x].size
             waiting[x] = self.spans[x].place + 1
-            self.path[self.spans[x].place], self.above[self.spans[x].place] = x, self.spans[y].place
+            self.node_at[self.spans[x].place] = x
+            self.above[self.spans[x].place] = self.spans[y].place
             poll_between(i, i + 1)
         return 0
 
-    cdef int read_edges(self, const int32_t[::1] meetings, double[:, ::1] sums) except -1 nogil:
-        """Given all other arrows, x points to y with chance w(x, y) / w(x, outside its subtree).
+    cdef int read_arrows(self, double[::1] arrows) except -1 nogil:
+        """Set 1 / w(x, outside its subtree) at each node x, and 0 at a root.
 
-        An edge is in the tree with chance w R, which gives a reading of R below 2 / w. Where that
-        may be far above R, a rare arrow would carry much of the mean, so the cuts are read instead.
+        Times w(x, y), it is the chance that x points to such a y, given all other arrows.
         """
-        cdef int32_t x, y, n_outside
-        cdef int64_t entry, edge, shift
+        cdef int32_t x, is_outside, n_outside
+        cdef int64_t entry
+        cdef const int32_t* neighbours = &self.graph.neighbours[0]
+        cdef const Span* spans = &self.spans[0]
+        cdef Span own
+        cdef double outside
+        for x in range(self.graph.n_nodes):
+            own, outside = spans[x], self.graph.degrees[x]
+            if own.size > 1:
+                outside = n_outside = 0
+                if self.graph.weighted:
+                    for entry in range(self.graph.offsets[x], self.graph.offsets[x + 1]):
+                        is_outside = _excludes(own, spans[neighbours[entry]])
+                        outside += self.graph.weights[entry] * is_outside
+                else:
+                    for entry in range(self.graph.offsets[x], self.graph.offsets[x + 1]):
+                        n_outside += _excludes(own, spans[neighbours[entry]])
+                    outside = n_outside * self.graph.common_weight
+            arrows[x] = self.unit / outside if outside else 0
+            self.poll_row(x)
+        return 0
+
+    cdef void blend(
+        self, double lightest, const double[::1] arrows, double[::1] blended, double[::1] volumes
+    ) noexcept nogil:
+        """Give a share of each cut to the arrow that crosses it, and keep the rest in `depths`.
+
+        Both readings count the same forests of two trees, so any share that depends only on that
+        forest adds no bias. With equal weights it is the subtree's conductance, cut / volume, which
+        is small where the subtree holds most of a cluster and an arrow would read far too much.
+        `blended` gets each node's depth plus its share of `arrows`.
+        """
+        cdef int32_t i, up
+        cdef double share, depth
+        for i in range(self.graph.n_nodes):
+            volumes[i] = self.graph.degrees[self.node_at[i]]
+        for i in range(self.graph.n_nodes - 1, -1, -1):
+            volumes[self.above[i]] += volumes[i]
+        for i in range(self.graph.n_nodes):
+            share = depth = 0
+            if (up := self.above[i]) != i:
+                share = SMALL_CUT * (lightest * (self.terms[i] / self.unit))
+                if not self.graph.weighted:
+                    share = max(share, self.unit / volumes[i] / self.terms[i])
+                share = min(share, 1.0)
+                depth = self.depths[up] + (1 - share) * self.terms[i]
+            self.depths[i] = depth
+            blended[self.node_at[i]] = depth + share * arrows[self.node_at[i]]
+
+    cdef int read_edges(
+        self,
+        const int32_t[::1] meetings,  # empty if no edge is light
+        const double[::1] arrows,
+        const double[::1] blended,
+        double[:, ::1] sums,
+    ) except -1 nogil:
+        """An edge is in the tree with chance w R, so the `arrows` at its ends add up to R.
+
+        One of them may be as large as 1 / w, and R as small as 1 / degree. So on a light edge a
+        rare tree could carry much of the mean, and the `blended` readings are taken instead.
+        """
+        cdef int32_t x, y
+        cdef int64_t edge, shift
         cdef const int32_t* neighbours = &self.graph.neighbours[0]
         cdef const double* degrees = &self.graph.degrees[0]
         cdef const Span* spans = &self.spans[0]
-        cdef double* arrows = &self.terms[0]
-        cdef bint weighted = self.graph.weighted
+        cdef const double* readings
+        cdef bint has_cuts = meetings.shape[0] > 0
         cdef Span own
-        cdef double outside, value, path
-        for x in range(self.graph.n_nodes):
-            own, outside = spans[x], degrees[x]
-            if own.size > 1:
-                outside = n_outside = 0
-                if weighted:
-                    for entry in range(self.graph.offsets[x], self.graph.offsets[x + 1]):
-                        outside += self.graph.weights[entry] * _lacks(own, spans[neighbours[entry]])
-                else:
-                    for entry in range(self.graph.offsets[x], self.graph.offsets[x + 1]):
-                        n_outside += _lacks(own, spans[neighbours[entry]])
-                    outside = n_outside * self.graph.common_weight
-            arrows[x] = self.unit / outside if outside else 0
+        cdef double value, common
         for x in range(self.graph.n_nodes):
             own, shift = spans[x], self.to_entry(x)
             for edge in range(self.first_edge[x], self.first_edge[x + 1]):
-                y = neighbours[edge + shift]
-                value = arrows[x] * _lacks(own, spans[y]) + arrows[y] * _lacks(spans[y], own)
-                if weighted:
-                    path = self.depths[own.place] + self.depths[spans[y].place]
-                    path -= 2 * self.depths[meetings[edge]]
-                    if self.graph.weights[edge + shift] < LIGHT * min(degrees[x], degrees[y]):
-                        value = path
+                y, readings, common = neighbours[edge + shift], &arrows[0], 0
+                if has_cuts:
+                    if weight_at(self.graph, edge + shift) < LIGHT * min(degrees[x], degrees[y]):
+                        readings, common = &blended[0], self.depths[meetings[edge]]
+                value = (readings[x] - common) * _excludes(own, spans[y])
+                value += (readings[y] - common) * _excludes(spans[y], own)
                 _add(&sums[0, edge], &sums[1, edge], value)
             self.poll_row(x)
         return 0
 
     cdef void index_runs(self) noexcept nogil:
-        """Prepare `meeting`, which is a range minimum of `above` (Bender and Farach-Colton)."""
+        """Prepare `meeting`: the least of `above` between two places (Bender and Farach-Colton).
+
+        The places are cut into runs. `least` covers whole runs, and `spans` the two partial ones.
+        """
         cdef int64_t i, k, run, first, last, n_runs = self.least.shape[1]
         cdef int32_t low
         for run in range(n_runs):
             first, last, low = run << RUN, min((run + 1) << RUN, self.graph.n_nodes), INT32_MAX
             for i in range(last - 1, first - 1, -1):
-                self.spans[self.path[i]].after, low = low, min(low, self.above[i])
+                self.spans[self.node_at[i]].after, low = low, min(low, self.above[i])
             self.least[0, run], low = low, INT32_MAX
             for i in range(first, last):
-                self.spans[self.path[i]].before = low = min(low, self.above[i])
+                self.spans[self.node_at[i]].before = low = min(low, self.above[i])
         for k in range(self.least.shape[0] - 1):
             for run in range(n_runs + 1 - (2 << k)):
                 self.least[k + 1, run] = min(self.least[k, run], self.least[k, run + (1 << k)])
 
     cdef inline int32_t meeting(self, const Span* a, const Span* b) noexcept nogil:
         """The place of the lowest common ancestor of two nodes."""
-        cdef int64_t is_later = a.place > b.place  # products with it spare a branch on a coin
+        cdef int64_t is_later = a.place > b.place  # products with it avoid an unpredictable branch
         cdef const Span* early = a + is_later * (b - a)
         cdef const Span* late = b - is_later * (b - a)
         cdef int32_t k, place = late.place
@@ -289,14 +329,15 @@ cdef class Tree:
     cdef int weigh_cuts(self, int32_t[::1] meetings) except -1 nogil:
         """A subtree's cut is its degrees, less twice the edges whose ends meet within it.
 
-        It loses the digits of their ratio, which `sampling.core.core_for_cuts` bounds.
+        This sets `terms`, `depths`, and in `meetings` each edge's lowest common ancestor. A cut
+        loses the digits of degrees / cut, which `sampling.core.core_for_cuts` bounds.
         """
         cdef int32_t i, x, n = self.graph.n_nodes
         cdef int64_t edge, shift
         cdef double* cuts = &self.terms[0]
         self.index_runs()
         for i in range(n):
-            cuts[i] = self.graph.degrees[self.path[i]]
+            cuts[i] = self.graph.degrees[self.node_at[i]]
         for x in range(n):
             shift = self.to_entry(x)
             for edge in range(self.first_edge[x], self.first_edge[x + 1]):
@@ -337,7 +378,7 @@ cdef class Tree:
         cdef int32_t i, up
         cdef double largest = 0
         for i in range(self.graph.n_nodes):
-            below[i], shifts[i] = shares[self.path[i]], 0
+            below[i], shifts[i] = shares[self.node_at[i]], 0
         for i in range(self.graph.n_nodes - 1, -1, -1):
             if (up := self.above[i]) != i:
                 below[up] += below[i]
@@ -345,9 +386,9 @@ cdef class Tree:
                 largest = max(largest, below[i] * (1 - below[i]) * self.terms[i])
         for i in range(self.graph.n_nodes):
             shifts[i] = shifts[self.above[i]] - 2 * below[i] * self.terms[i]
-            values[self.path[i]] += shifts[i]
+            values[self.node_at[i]] += shifts[i]
         return largest
 
 
-cdef inline int _lacks(Span subtree, Span node) noexcept nogil:
+cdef inline int _excludes(Span subtree, Span node) noexcept nogil:
     return <uint32_t> (node.place - subtree.place) >= <uint32_t> subtree.size
