@@ -97,7 +97,7 @@ def test_loops_on_one_edge_add_no_noise(estimator, monkeypatch):
     ladder = nx.circular_ladder_graph(50)
     ladder.add_edges_from(((x, x + 50) for x in range(50)), weight=30)
     noise = rms(repeated(estimator, as_graph(ladder), 3, 200, n_samples=4)[0])
-    monkeypatch.setattr("kforest.quantities.echoes.EDGES_PER_NODE", 0)
+    monkeypatch.setattr("kforest.quantities.edge_loops.EDGES_PER_NODE", 0)
     assert noise < 0.9 * rms(repeated(estimator, as_graph(ladder), 3, 200, n_samples=4)[0])
 
 

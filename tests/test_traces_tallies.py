@@ -51,14 +51,14 @@ def test_mean_and_variance_of_the_returns(graph, q, seed):
 
 @settings(max_examples=10)
 @given(graphs, small_q, seeds)
-def test_the_echoes_are_the_loops_on_one_edge(graph, q, seed):
-    log_factor, (echoes, _) = edge_loops(graph.operator.compiled, q)
+def test_the_backtracks_are_the_loops_on_one_edge(graph, q, seed):
+    log_factor, (backtracks, _) = edge_loops(graph.operator.compiled, q)
     y, kernel = q / (q + graph.rates), exact.kernel(graph, q)
     pops = forests(tally_nodes, graph, q, seed, row=1).T
-    assert has_mean(1 + pops + echoes, kernel.diagonal() / y)
+    assert has_mean(1 + pops + backtracks, kernel.diagonal() / y)
     assert not has_mean(1 + pops, kernel.diagonal() / y)
     for tally, mean in (
-        (tally_durations, kernel.trace() - y @ (1 + echoes)),
+        (tally_durations, kernel.trace() - y @ (1 + backtracks)),
         (
             tally_returns,
             np.log(q + graph.rates).sum() - exact.log_partition_function(graph, q) - log_factor,

@@ -9,13 +9,16 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .graph cimport CompiledGraph
 from .interrupt cimport poll_between
-from .stacks cimport BLOCK, FREE, ON_PATH, Stacks, next_start, top_arrow, wake_level, walk
+from .stacks cimport BLOCK, FREE, ON_PATH, Stacks, next_start, stop_threshold, top_arrow, walk
 
 cpdef enum:
     MAX_ORDER = 8  # the work for each root doubles with every replica
 
 cdef enum:
     N_BUCKETS = 2048  # of nodes, by which roots are sorted
+    # They are sorted again once this many, and one in so many of all, are out of order.
+    LEAST_SCATTERED = 4096
+    SCATTERED_SHARE = 8
     CHUNK = 256  # nodes looked up together, so that their cache misses overlap
 
 
@@ -23,20 +26,20 @@ cdef enum:
 cdef class Trajectory(Stacks):
     """One set of stacks, read at ever smaller q."""
 
-    cdef double[::1] levels   # beside `roots`: their wake levels
-    cdef double[::1] spare    # for sorting them
-    cdef int64_t n_scattered  # roots listed since the last sort
+    cdef double[::1] thresholds  # beside `roots`: the q at which each reactivates
+    cdef double[::1] spare       # for sorting them
+    cdef int64_t n_scattered     # roots listed since the last sort
 
     def __init__(self, CompiledGraph graph, int64_t max_popped):
         super().__init__(graph, max_popped)
         self.unsettled = np.empty(graph.n_nodes, np.int32)
-        self.levels, self.spare = np.empty(graph.n_nodes), np.empty(graph.n_nodes)
-        self.look_ahead = BLOCK  # walks stay within the trees that woke
+        self.thresholds, self.spare = np.empty(graph.n_nodes), np.empty(graph.n_nodes)
+        self.look_ahead = BLOCK  # walks stay within the reactivated trees
 
     @property
     def next_q(self):
         """The largest q at which a root reactivates; 0 if none ever will."""
-        return float(np.max(self.levels[: self.n_roots], initial=0))
+        return float(np.max(self.thresholds[: self.n_roots], initial=0))
 
     def start(self, uint64_t key, double q):
         with nogil:
@@ -45,29 +48,29 @@ cdef class Trajectory(Stacks):
 
     def advance(self, double q):
         """Go down to q, and return the number of nodes in the trees that were reactivated."""
-        cdef int32_t n_woken
+        cdef int32_t n_reread
         with nogil:
-            n_woken = self.lower(q)
-        return n_woken
+            n_reread = self.lower(q)
+        return n_reread
 
     cdef int reset(self, uint64_t key) except -1 nogil:
         """Go to q = ∞, where every node is a root."""
         self.read_tops(key, INFINITY)
-        return self.put_to_sleep(0)
+        return self.schedule_roots(0)
 
     cdef int32_t lower(self, double q) except -1 nogil:
         """Reactivate every root that is due by q, and pop the cycles that their arrows close."""
         self.set_q(q)
-        cdef int32_t n_reread = self.wake_roots(), n_asleep = self.n_roots
+        cdef int32_t n_reread = self.reactivate_roots(), n_standing = self.n_roots
         if n_reread == 0:
             return 0
         n_reread += self.relabel()
-        self.settle()  # from the woken roots, which pops nearly every cycle
+        self.settle()  # from the reactivated roots, which pops nearly every cycle
         self.jump_to_roots()
         self.settle()
-        self.put_to_sleep(n_asleep)
-        self.n_scattered += self.n_roots - n_asleep
-        if self.n_scattered > self.n_roots // 8 + 4096:
+        self.schedule_roots(n_standing)
+        self.n_scattered += self.n_roots - n_standing
+        if self.n_scattered > self.n_roots // SCATTERED_SHARE + LEAST_SCATTERED:
             self.sort_roots()
         return n_reread
 
@@ -86,56 +89,57 @@ cdef class Trajectory(Stacks):
         for i in range(self.n_roots):
             slot = next_slot[self.roots[i] >> shift]
             next_slot[self.roots[i] >> shift] += 1
-            self.unsettled[slot], self.spare[slot] = self.roots[i], self.levels[i]
+            self.unsettled[slot], self.spare[slot] = self.roots[i], self.thresholds[i]
             poll_between(i, i + 1)
         for i in range(self.n_roots):
-            self.roots[i], self.levels[i] = self.unsettled[i], self.spare[i]
+            self.roots[i], self.thresholds[i] = self.unsettled[i], self.spare[i]
         self.n_scattered = 0
         return 0
 
-    cdef int put_to_sleep(self, int32_t first) except -1 nogil:
-        """Note when roots[first:] will wake. Their arrows are drawn now, and kept as ~parent."""
+    cdef int schedule_roots(self, int32_t first) except -1 nogil:
+        """Note when roots[first:] reactivate. Their arrows are drawn now, and kept as ~parent."""
         cdef int32_t i, x
         for i in range(first, self.n_roots):
             x = self.roots[i]
-            self.levels[i] = wake_level(self, x)
-            if self.levels[i] > 0:
+            self.thresholds[i] = stop_threshold(self, x)
+            if self.thresholds[i] > 0:
                 self.parent[x] = ~top_arrow(self, x)
             poll_between(i, i + 1)
         return 0
 
-    cdef int32_t wake_roots(self) except -1 nogil:
+    cdef int32_t reactivate_roots(self) except -1 nogil:
         """Turn the stops that are due into their arrows, and return how many there were.
 
         A tree that now hangs from a standing one needs no walk. The other roots become unsettled.
         """
-        cdef int32_t i, x, n_woken, n_asleep = 0, n_unsettled = 0
-        cdef double level, q = self.q
+        cdef int32_t i, x, n_due, n_standing = 0, n_unsettled = 0
+        cdef double threshold, q = self.q
         for i in range(self.n_roots):
-            x, level = self.roots[i], self.levels[i]
-            self.roots[n_asleep], self.levels[n_asleep] = x, level
-            self.unsettled[i - n_asleep] = x
-            n_asleep += level < q
-        self.n_roots, n_woken = n_asleep, self.n_roots - n_asleep
-        for i in range(n_woken):
+            x, threshold = self.roots[i], self.thresholds[i]
+            self.roots[n_standing], self.thresholds[n_standing] = x, threshold
+            self.unsettled[i - n_standing] = x
+            n_standing += threshold < q
+        self.n_roots, n_due = n_standing, self.n_roots - n_standing
+        for i in range(n_due):
             x = self.unsettled[i]
             self.parent[x], self.root[x] = ~self.parent[x], FREE
             poll_between(i, i + 1)
-        for i in range(n_woken):
+        for i in range(n_due):
             x = self.unsettled[i]
             self.root[x] = self.new_root(self.parent[x])
             self.unsettled[n_unsettled] = x
             n_unsettled += self.root[x] == FREE
             poll_between(i, i + 1)
         self.begin(n_unsettled)
-        return n_woken
+        return n_due
 
     cdef inline int32_t new_root(self, int64_t x) noexcept nogil:
+        """The label of the root that x had, which is FREE if either is unsettled."""
         cdef int32_t root = self.root[x]
         return self.root[max(root, 0)] | (root >> 31)  # FREE, which is -1, stays so
 
     cdef int32_t relabel(self) except -1 nogil:
-        """Pass the woken roots' labels on to their trees, and count the nodes that change."""
+        """Pass the reactivated roots' labels on to their trees, and count the nodes that change."""
         cdef int32_t labels[CHUNK]
         cdef int64_t i, size, first = 0
         cdef int32_t n_changed = 0
@@ -172,7 +176,7 @@ cdef class Trajectory(Stacks):
                 self.unsettled[n_left] = <int32_t> x
                 n_left += label < 0
                 poll_between(i, i + 1)
-            if 8 * n_left > 7 * n_before:
+            if 8 * n_left > 7 * n_before:  # few were labelled, so most of the rest lead to a cycle
                 break
         for i in range(n_left):
             self.root[self.unsettled[i]] = FREE
@@ -180,6 +184,7 @@ cdef class Trajectory(Stacks):
         return 0
 
     cdef int settle(self) except -1 nogil:
+        """Walk from each unsettled node."""
         cdef int32_t x
         while (x := next_start(self)) >= 0:
             walk(<Stacks> self, x)
@@ -251,17 +256,20 @@ cdef void _extend(
     int size,
     double* counts,
 ) noexcept nogil:
-    """Send `points` on through each replica from `first`, and count those that then get home."""
+    """Send `points` on through each replica from `first`, and count those that `last` maps back.
+
+    counts[k] is for the sets that take k + 1 more replicas.
+    """
     cdef int32_t images[CHUNK]
     cdef double memory[CHUNK]
     cdef double* products = &memory[0] if weights else NULL
-    cdef int i, j, n_home
+    cdef int i, j, n_fixed
     for j in range(first, last):
-        n_home = 0
+        n_fixed = 0
         for i in range(size):
             images[i] = (<Stacks> replicas[j]).root[points[i]]
-            n_home += (<Stacks> replicas[last]).root[images[i]] == starts[i]
-        counts[0] += 0 if weights else n_home
+            n_fixed += (<Stacks> replicas[last]).root[images[i]] == starts[i]
+        counts[0] += 0 if weights else n_fixed
         for i in range(size if weights else 0):
             products[i] = weights[i] * _common_share(<Stacks> replicas[j], images[i])
             counts[0] += products[i] * ((<Stacks> replicas[last]).root[images[i]] == starts[i])

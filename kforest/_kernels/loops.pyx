@@ -22,6 +22,7 @@ cpdef enum:
 cdef enum:
     N_OCTAVES = 48  # of a loop's duration, which is Σ 1 / (q + rate)
     TOP_OCTAVE = 4  # they count down from 2⁴ / q
+    N_SLOW = 8      # the first octaves, which reach down to 1 / 8q
     N_KEPT = 24     # loops in each octave that stand for the others in the covariance
 
 
@@ -54,8 +55,8 @@ cdef class LoopSoup(Itinerary):
                     self.cut_into_loops(length)
 
     def totals(self):
-        """Return the summed weights, and the number of loops that lasted 1 / 8q."""
-        return np.array(self.total), int(np.sum(self.n_loops[: TOP_OCTAVE + 4]))
+        """Return the summed weights, and the number of loops that lasted at least 1 / 8q."""
+        return np.array(self.total), int(np.sum(self.n_loops[:N_SLOW]))
 
     def sample_of_loops(self):
         """Return the weights of the kept loops, and the numbers kept and seen in their octaves."""
@@ -69,7 +70,10 @@ cdef class LoopSoup(Itinerary):
         return <int64_t> mulhi(splitmix(~self.key, self.n_draws), bound)
 
     cdef int cut_into_loops(self, int32_t length) except -1 nogil:
-        """Of the excursions left at a node, the next loop takes a uniform number."""
+        """Group the excursions from each node as the cycles of a uniform random permutation.
+
+        So each loop in turn takes a uniform number of those that are left.
+        """
         cdef int32_t i
         cdef int64_t left, taken, step = 0
         for i in range(length):
@@ -91,7 +95,7 @@ cdef class LoopSoup(Itinerary):
         _weigh(self, first, last, sign, &duration)
 
         # Reservoir sampling within each octave, so that the rare long loops are all kept.
-        cdef int exponent = <int> (bits_of(duration) >> 52) - 1023
+        cdef int exponent = <int> (bits_of(duration) >> 52) - 1023  # ⌊log₂⌋
         cdef int octave = min(max(TOP_OCTAVE - exponent, 0), N_OCTAVES - 1)
         cdef int64_t slot = self.n_loops[octave]
         self.n_loops[octave] += 1

@@ -20,7 +20,7 @@ cdef struct Removal:
     int32_t node
     int32_t a, b        # its last neighbours; the same one twice if it was pendant
     double to_a         # α / (α + β)
-    double through      # its share of the weight that ab then had
+    double through      # the share of αβ / (α + β) in the weight that ab then had
 
 
 cdef struct Fill:       # what series reductions have added to one edge
@@ -62,7 +62,11 @@ cdef class Removals:
         return Removals, (self.steps.base[: self.count].copy(), self.count)
 
     def lift(self, int32_t[::1] parent, uint64_t key, int32_t root):
-        """Extend a tree that `parent` holds at the core's nodes to all, and turn it to `root`."""
+        """Extend a tree that `parent` holds at the core's nodes to all, and turn it to `root`.
+
+        If the tree holds ab, the node goes back into that edge with chance `through`. Otherwise it
+        hangs from a or b, in proportion to their weights.
+        """
         cdef int64_t i
         cdef int32_t above, child = -1, length = 0
         cdef Removal step

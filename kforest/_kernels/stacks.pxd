@@ -16,6 +16,7 @@ cdef enum:
     FREE = -1       # in `root`: not yet in the forest
     ON_PATH = -2    # in `root`: ON_PATH - i marks path[i]
     BLOCK = 64      # nodes screened at a time
+    SHORT_PATH = 4  # nodes: most loop-erased paths have no more
 
 
 cdef class Stacks:
@@ -33,7 +34,7 @@ cdef class Stacks:
     cdef readonly tuple arrays  # parent, root and pops, for NumPy
     cdef int32_t[::1] roots     # the first `n_roots`, as they were found
     cdef readonly int32_t n_roots
-    cdef uint64_t highest_stop  # under an arrow no greater mark stops, which saves reading a rate
+    cdef uint64_t highest_stop  # no greater mark stops an active node, so its rate need not be read
 
     # The nodes to settle are the first `n_unsettled` of `unsettled`, or of all if that is empty.
     cdef int32_t[::1] unsettled
@@ -49,21 +50,17 @@ cdef class Stacks:
     cdef int check_limits(self) except -1 nogil
 
 
-cdef class Returns(Stacks):
-    # Since the path took path[i], the walk has come back to it returns[i] times.
-    cdef int64_t[::1] returns
-
-
-cdef class Itinerary(Returns):
+cdef class Itinerary(Stacks):
+    cdef int64_t[::1] returns   # times that the walk has come back to path[i] since taking it
     cdef int32_t[::1] steps     # every node that the walk under way has visited, in order
     cdef int64_t n_steps
 
     cdef int grow(self) except -1 nogil
 
 
-cdef class Echoes(Itinerary):
-    # The first echoes[i] returns to path[i] were each a step to partners[i] and straight back.
-    cdef int64_t[::1] echoes
+cdef class Backtracks(Itinerary):
+    # The first backtracks[i] returns to path[i] were each a step to partners[i] and straight back.
+    cdef int64_t[::1] backtracks
     cdef int32_t[::1] partners
     cdef bint keeps_steps
 
@@ -71,7 +68,7 @@ cdef class Echoes(Itinerary):
 ctypedef fused Walker:  # how much a walk remembers
     Stacks
     Itinerary
-    Echoes
+    Backtracks
 
 
 cdef inline uint64_t top_bits(Stacks self, int64_t x) noexcept nogil:
@@ -83,8 +80,8 @@ cdef inline uint64_t top_mark(Stacks self, int64_t x) noexcept nogil:
     return top_bits(self, x) * <uint64_t> (self.graph.offsets[x + 1] - self.graph.offsets[x])
 
 
-cdef inline double wake_level(Stacks self, int64_t x) noexcept nogil:
-    """The top item of x is a stop for q above this level, and an arrow from there down."""
+cdef inline double stop_threshold(Stacks self, int64_t x) noexcept nogil:
+    """The top item of x is a stop for q above this, and an arrow from there down."""
     cdef double mark = uniform(top_mark(self, x))
     if self.graph.diagonal_is_row_size or not self.graph.largest_stop_chance:
         return diagonal_at(self.graph, x) * (mark / (1 - mark))
@@ -103,7 +100,7 @@ cdef inline int32_t top_arrow(Stacks self, int64_t x) noexcept nogil:
 
 
 cdef inline void read_top(Stacks self, int64_t x, bint may_stop) noexcept nogil:
-    if may_stop and wake_level(self, x) < self.q:
+    if may_stop and stop_threshold(self, x) < self.q:
         self.parent[x], self.root[x] = -1, <int32_t> x
         self.roots[self.n_roots] = <int32_t> x
         self.n_roots += 1
@@ -137,7 +134,7 @@ cdef inline int32_t next_start(Stacks self) except -2 nogil:
 
 
 cdef inline int64_t end_of_excursion(Itinerary self, int64_t step, int* sign) noexcept nogil:
-    """When the walk next comes back to steps[step]. `sign` is multiplied by each edge's."""
+    """The step at which the walk is back at steps[step]. `sign` is multiplied by each edge's."""
     cdef int32_t base = self.steps[step]
     while True:
         if self.graph.is_signed:
@@ -147,14 +144,14 @@ cdef inline int64_t end_of_excursion(Itinerary self, int64_t step, int* sign) no
             return step
 
 
-cdef inline void note_echo(Echoes self, int32_t base, int32_t length) noexcept nogil:
+cdef inline void note_backtrack(Backtracks self, int32_t base, int32_t length) noexcept nogil:
     """The walk has come back to path[base] from the end of the path."""
     if self.returns[base] == 0:
         self.partners[base] = self.path[base + 1]
-    self.echoes[base] += (
+    self.backtracks[base] += (
         (length == base + 2)
         & (self.returns[base + 1] == 0)
-        & (self.echoes[base] == self.returns[base])
+        & (self.backtracks[base] == self.returns[base])
         & (self.partners[base] == self.path[base + 1])
     )
 
@@ -166,7 +163,7 @@ cdef inline int32_t walk(Walker self, int32_t x) except -1 nogil:
     """
     cdef int32_t i, base, length = 0, state = self.root[x]
     cdef bint keeps_steps = Walker is Itinerary
-    if Walker is Echoes:
+    if Walker is Backtracks:
         keeps_steps = self.keeps_steps
     if Walker is not Stacks:
         self.n_steps = 0
@@ -183,8 +180,8 @@ cdef inline int32_t walk(Walker self, int32_t x) except -1 nogil:
             self.path[length] = x
             if Walker is not Stacks:
                 self.returns[length] = 0
-            if Walker is Echoes:
-                self.echoes[length] = 0
+            if Walker is Backtracks:
+                self.backtracks[length] = 0
             base = length
             if self.n_popped > self.many_popped:
                 prefetch_stack(self, x)
@@ -192,8 +189,8 @@ cdef inline int32_t walk(Walker self, int32_t x) except -1 nogil:
             base = ON_PATH - state
             for i in range(base, length):
                 pop(self, self.path[i])
-            if Walker is Echoes:
-                note_echo(self, base, length)
+            if Walker is Backtracks:
+                note_backtrack(self, base, length)
             if Walker is not Stacks:
                 self.returns[base] += 1
             self.n_popped += length - base
@@ -208,8 +205,8 @@ cdef inline int32_t walk(Walker self, int32_t x) except -1 nogil:
             x = self.parent[x]
             state = self.root[x]
 
-    for i in range(4 if length else 0):  # most paths are this short, and then take no branch
+    for i in range(SHORT_PATH if length else 0):  # a fixed count, so that no branch is missed
         self.root[self.path[min(i, length - 1)]] = state
-    for i in range(4, length):
+    for i in range(SHORT_PATH, length):
         self.root[self.path[i]] = state
     return length

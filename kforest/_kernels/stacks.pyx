@@ -9,6 +9,11 @@ from .graph cimport CompiledGraph
 from .interrupt cimport POLL_INTERVAL, poll, poll_between
 from .intrinsics cimport prefetch
 
+# How far ahead to prefetch, in nodes. These change only the speed.
+cdef enum:
+    SWEEP_AHEAD = 256       # of the sweep that reads the tops
+    WALKS_AHEAD = 1 << 14   # of the walks' starts: far, since a walk strays from its start
+
 
 class TooManySteps(ValueError):
     """A forest popped more items than it was allowed to."""
@@ -25,7 +30,7 @@ cdef class Stacks:
         self.arrays = memory[:n], memory[n : 2 * n], memory[2 * n :].view(np.int64)
         self.parent, self.root, self.pops = self.arrays
         self.path, self.roots = np.empty(n, np.int32), np.empty(n, np.int32)
-        self.unsettled, self.look_ahead = self.path[:0], 1 << 14
+        self.unsettled, self.look_ahead = self.path[:0], WALKS_AHEAD
 
     def sample(self, uint64_t key, double q, const int32_t[::1] order=None):
         """Pop all cycles of the stacks `key` at q, walking from the nodes in `order` first."""
@@ -47,15 +52,16 @@ cdef class Stacks:
         self.checkpoint = min(POLL_INTERVAL, self.max_popped)
         for x in range(self.graph.n_nodes):
             self.pops[x] = 0
-            if not self.graph.diagonal_is_row_size:  # read too rarely to foresee
-                prefetch(&self.graph.diagonal[0] + x + 256)
+            if not self.graph.diagonal_is_row_size:  # read too rarely for the hardware to prefetch
+                prefetch(&self.graph.diagonal[0] + x + SWEEP_AHEAD)
             read_top(self, x, self.graph.has_inactive or top_mark(self, x) <= self.highest_stop)
             poll_between(x, x + 1)
         return 0
 
     cdef void set_q(self, double q) noexcept nogil:
+        """Also bound the marks that can stop a walk at q."""
         cdef double chance = 1 / (1 + self.graph.least_diagonal / q) if q > 0 else 0
-        chance = 1.001 * (chance + self.graph.largest_stop_chance) + 1e-15  # past rounding
+        chance = 1.001 * (chance + self.graph.largest_stop_chance) + 1e-15  # safe from rounding
         self.highest_stop = <uint64_t> ldexp(chance, 64) if chance < 1 else UINT64_MAX
         self.q = q
 
@@ -78,8 +84,8 @@ cdef class Stacks:
             n_starts += root < 0
         self.n_screened, self.n_starts, self.n_started = last, n_starts, 0
 
-        # Where many cycles pop, fetch the stacks that the walks will soon reach. They have left the
-        # cache since their tops were read, and no hardware foresees a random walk.
+        # Fetch the stacks that the walks will soon reach: they have left the cache since their tops
+        # were read. That pays above about one pop in 8 nodes, once there are enough to judge by.
         self.many_popped = first // 8 + self.n_unsettled // 32
         if self.n_popped > self.many_popped and last < self.n_unsettled - 2 * self.look_ahead:
             for i in range(first, last if self.unsettled.shape[0] else first):
@@ -110,19 +116,12 @@ cdef inline int32_t _unsettled_at(Stacks self, int32_t i) noexcept nogil:
     return self.unsettled[i] if self.unsettled.shape[0] else i
 
 
-cdef class Returns(Stacks):
-    """Stacks whose walks count their returns to each node of the loop-erased path."""
+cdef class Itinerary(Stacks):
+    """Stacks whose walks keep their steps, and count their returns to each node of the path."""
 
     def __init__(self, CompiledGraph graph, int64_t max_popped):
         super().__init__(graph, max_popped)
         self.returns = np.empty(graph.n_nodes, np.int64)
-
-
-cdef class Itinerary(Returns):
-    """Stacks whose walks also keep every step."""
-
-    def __init__(self, CompiledGraph graph, int64_t max_popped):
-        super().__init__(graph, max_popped)
         self.steps = np.empty(graph.n_nodes, np.int32)
 
     cdef int grow(self) except -1 nogil:
@@ -133,14 +132,14 @@ cdef class Itinerary(Returns):
         return 0
 
 
-cdef class Echoes(Itinerary):
-    """Stacks whose walks count the first returns that stay on one edge.
+cdef class Backtracks(Itinerary):
+    """Stacks whose walks also count the first returns that go to and fro on one edge.
 
     They keep their steps only if there are signs to read from them.
     """
 
     def __init__(self, CompiledGraph graph, int64_t max_popped):
         super().__init__(graph, max_popped)
-        self.echoes = np.empty(graph.n_nodes, np.int64)
+        self.backtracks = np.empty(graph.n_nodes, np.int64)
         self.partners = np.empty(graph.n_nodes, np.int32)
         self.keeps_steps = graph.is_signed

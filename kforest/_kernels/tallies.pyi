@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kforest._kernels.graph import CompiledGraph
-from kforest._kernels.stacks import Echoes
+from kforest._kernels.stacks import Backtracks
 from kforest._support.typing import FloatArray
 
 def edge_loops(graph: CompiledGraph, q: float) -> tuple[float, FloatArray]: ...
@@ -24,5 +24,5 @@ def tally_durations(
 ) -> tuple[int, FloatArray]: ...
 
 @final
-class Durations(Echoes):
+class Durations(Backtracks):
     def __init__(self, graph: CompiledGraph, max_popped: int, max_held: int) -> None: ...

@@ -1,15 +1,15 @@
 """What the popped cycles say about (q + A)⁻¹ and det(q + A), added up over forests.
 
 Each tally samples a forest for every key. It returns the number of items popped, and its sums
-in two rows: of all loops, and of all but the echoes.
+in two rows: of all loops, and of all but the backtracks.
 
-The echoes of x are its first returns, for as long as each is a step to one same neighbour y and
+The backtracks of x are its first returns, for as long as each is a step to one same neighbour y and
 straight back. There are at least j of them with chance ρ^j, where ρ = P(x, y) P(y, x), and only the
 earlier of x and y to join the forest can have any. So they have the law of the loops that stay on
 one edge, whose sums `edge_loops` gives exactly.
 
 With signed weights, the j-th excursion from a node counts with the product of the signs of the
-first j. An echo's is positive.
+first j. A backtrack's sign is positive.
 """
 
 import numpy as np
@@ -20,15 +20,18 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .graph cimport CompiledGraph, sign_of, weight_at
 from .interrupt cimport poll_between
-from .stacks cimport Echoes, Itinerary, end_of_excursion, next_start, walk
+from .stacks cimport Backtracks, Itinerary, end_of_excursion, next_start, walk
 
 cdef double LEAST_PRODUCT = 1e-200  # at which its logarithm is taken, well before it underflows
+
+cdef enum:
+    HELD_STEPS = 1 << 18  # of one walk: a megabyte, which stays in the cache
 
 
 def edge_loops(CompiledGraph graph, double q):
     """Return −Σ log(1 − ρ) over all edges, and in two rows Σ c and Σ c² over those of each node.
 
-    c = ρ / (1 − ρ) is the mean number of echoes on an edge.
+    c = ρ / (1 − ρ) is the mean number of backtracks on an edge.
     """
     rates, degrees = np.asarray(graph.diagonal), np.asarray(graph.degrees)
     result = np.zeros((graph.n_nodes, 2))
@@ -60,12 +63,12 @@ def tally_returns(CompiledGraph graph, const uint64_t[::1] keys, double q, int64
     """Sum 1/j and 1/j², for j up to the number of returns to each node of a loop-erased path.
 
     That number is geometric, say with ratio p. The first sum then has mean −log(1 − p), and the
-    second has the variance of the first as its mean. Without the echoes it errs a little high.
+    second has the variance of the first as its mean. Without backtracks it errs a little high.
     """
-    cdef Echoes stacks = Echoes(graph, max_popped)
+    cdef Backtracks stacks = Backtracks(graph, max_popped)
     cdef int64_t sample, j, n_popped = 0
     cdef int32_t i, x
-    cdef double term, tail, total = 0, variance = 0, echoed = 0, saved = 0
+    cdef double term, tail, total = 0, variance = 0, known = 0, saved = 0
     if graph.is_signed:
         return _signed_returns(stacks, keys, q)
     with nogil:
@@ -78,25 +81,27 @@ def tally_returns(CompiledGraph graph, const uint64_t[::1] keys, double q, int64
                         term = 1 / <double> (j + 1)
                         total += term
                         variance += term * term
-                        if j < stacks.echoes[i]:  # twice their covariance, less their variance
+                        if j < stacks.backtracks[i]:
+                            # Leaving them out saves twice their covariance with the whole sum,
+                            # less their own variance.
                             tail += 1 / <double> (stacks.returns[i] - j)
-                            echoed += term
+                            known += term
                             saved += term * (2 * tail - term)
             poll_between(n_popped, n_popped + stacks.n_popped)
             n_popped += stacks.n_popped
-    return n_popped, np.array([[total, variance], [total - echoed, max(variance - saved, 0.0)]])
+    return n_popped, np.array([[total, variance], [total - known, max(variance - saved, 0.0)]])
 
 
-cdef _signed_returns(Echoes stacks, const uint64_t[::1] keys, double q):
+cdef _signed_returns(Backtracks stacks, const uint64_t[::1] keys, double q):
     """Sum X = Σ S_j / j, where S_j is the sign of the first j excursions.
 
     If one excursion has the mean sign s, X has mean −log(1 − s), and Σ 2 S_j H(j − 1) / j has the
-    square of that mean. Without the echoes, X² itself bounds the variance.
+    square of that mean. Without backtracks, X² itself bounds the variance.
     """
     cdef int64_t sample, j, step, n_popped = 0
     cdef int32_t i, x
     cdef int sign
-    cdef double term, harmonic, own, rest, total = 0, variance = 0, unechoed = 0, squares = 0
+    cdef double term, harmonic, own, rest, total = 0, variance = 0, rests = 0, squares = 0
     with nogil:
         for sample in range(keys.shape[0]):
             stacks.read_tops(keys[sample], q)
@@ -107,14 +112,14 @@ cdef _signed_returns(Echoes stacks, const uint64_t[::1] keys, double q):
                     for j in range(stacks.returns[i]):
                         step, term = end_of_excursion(stacks, step, &sign), 1 / <double> (j + 1)
                         own += sign * term
-                        rest += sign * term * (j >= stacks.echoes[i])
+                        rest += sign * term * (j >= stacks.backtracks[i])
                         variance -= 2 * sign * term * harmonic
                         harmonic += term
                     total, variance = total + own, variance + own * own
-                    unechoed, squares, step = unechoed + rest, squares + rest * rest, step + 1
+                    rests, squares, step = rests + rest, squares + rest * rest, step + 1
             poll_between(n_popped, n_popped + stacks.n_popped)
             n_popped += stacks.n_popped
-    return n_popped, np.array([[total, variance], [unechoed, min(variance, squares)]])
+    return n_popped, np.array([[total, variance], [rests, min(variance, squares)]])
 
 
 def tally_nodes(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t max_popped):
@@ -122,7 +127,7 @@ def tally_nodes(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t
 
     With signed weights, a fourth counts the popped items whose sign is negative.
     """
-    cdef Echoes stacks = Echoes(graph, max_popped)
+    cdef Backtracks stacks = Backtracks(graph, max_popped)
     cdef int64_t sample, step, first, k, n_popped = 0
     cdef int32_t i, x
     cdef int sign
@@ -140,9 +145,9 @@ def tally_nodes(CompiledGraph graph, const uint64_t[::1] keys, double q, int64_t
                         for k in range(first, step if sign < 0 else first):
                             counts[3, stacks.steps[k]] += 1
                     step += 1
-                    if stacks.echoes[i]:
-                        counts[1, stacks.path[i]] -= stacks.echoes[i]
-                        counts[1, stacks.partners[i]] -= stacks.echoes[i]
+                    if stacks.backtracks[i]:
+                        counts[1, stacks.path[i]] -= stacks.backtracks[i]
+                        counts[1, stacks.partners[i]] -= stacks.backtracks[i]
             for x in range(graph.n_nodes):
                 counts[0, x] += stacks.pops[x]
                 counts[2, x] += stacks.parent[x] < 0
@@ -158,7 +163,7 @@ def tally_durations(
     const uint64_t[::1] keys,
     double q,
     int64_t max_popped,
-    int64_t max_held=1 << 18,
+    int64_t max_held=HELD_STEPS,
     double own=0,
 ):
     """Sum the popped cycles' duration, an estimate of its variance, the root count and its square.
@@ -174,7 +179,7 @@ def tally_durations(
         for sample in range(keys.shape[0]):
             stacks.read_tops(keys[sample], q)
             while (x := next_start(stacks)) >= 0:
-                length = walk(<Echoes> stacks, x)
+                length = walk(<Backtracks> stacks, x)
                 if stacks.overflowed:
                     stacks.time_whole_walk(length)
                 elif stacks.n_steps > length and graph.is_signed:
@@ -186,15 +191,16 @@ def tally_durations(
             poll_between(n_popped, n_popped + stacks.n_popped)
             n_popped += stacks.n_popped
     whole = np.array([stacks.duration, stacks.variance, roots, squares])
-    rest = whole - [stacks.echo_duration, stacks.echo_variance, 0, 0]
+    rest = whole - [stacks.known_duration, stacks.known_variance, 0, 0]
     return n_popped, np.array([whole, rest if graph.is_signed else np.maximum(rest, 0)])
 
 
 @cython.final
-cdef class Durations(Echoes):
+cdef class Durations(Backtracks):
     """Times the cycles of successive walks, holding a bounded number of steps."""
 
-    cdef double unit, duration, variance, echo_duration, echo_variance
+    cdef double unit, duration, variance
+    cdef double known_duration, known_variance  # the backtracks' part of those
     cdef bint overflowed    # whether `steps` has lost the start of the walk under way
     cdef double forgotten   # how long that start lasted
 
@@ -215,12 +221,12 @@ cdef class Durations(Echoes):
         self.overflowed, self.n_steps = True, 0
         return 0
 
-    cdef inline void time_echoes(self, int32_t i) noexcept nogil:
-        cdef double each, count = self.echoes[i]
+    cdef inline void time_backtracks(self, int32_t i) noexcept nogil:
+        cdef double each, count = self.backtracks[i]
         if count:
             each = self.holding_time(self.path[i]) + self.holding_time(self.partners[i])
-            self.echo_duration += each * count
-            self.echo_variance += each * each * count * (count + 1) / 2
+            self.known_duration += each * count
+            self.known_variance += each * each * count * (count + 1) / 2
 
     cdef inline void time_excursions(self, int32_t length, bint is_signed) noexcept nogil:
         """The loops are a Poisson process, so their squared durations estimate the variance.
@@ -245,7 +251,7 @@ cdef class Durations(Echoes):
                     elapsed, signed_sum = elapsed + excursion, signed_sum + sign * excursion
                     left, excursion = left - 1, 0
             self.duration += signed_sum
-            self.time_echoes(i)
+            self.time_backtracks(i)
             step += 1
 
     cdef int time_whole_walk(self, int32_t length) except -1 nogil:
@@ -254,7 +260,7 @@ cdef class Durations(Echoes):
         self.grow()
         for i in range(length):
             self.forgotten -= self.holding_time(self.path[i])
-            self.time_echoes(i)
+            self.time_backtracks(i)
         self.duration += self.forgotten
         self.variance += self.forgotten * self.forgotten
         self.overflowed, self.forgotten = False, 0

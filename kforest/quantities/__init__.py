@@ -1,1 +1,1 @@
-"""Moments, traces and determinants, read straight from forests."""
+"""Moments, traces, determinants and resistances, which need no fitted spectrum."""

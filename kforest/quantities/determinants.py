@@ -14,10 +14,11 @@ from kforest._kernels.tallies import tally_returns
 from kforest._support.typing import Seed
 from kforest.elimination.factor import Grounded
 from kforest.graph import Operator
-from kforest.quantities.echoes import EdgeLoops
+from kforest.quantities.edge_loops import EdgeLoops
+from kforest.quantities.forests import Halves, Problem
 from kforest.quantities.probing import for_logdet
 from kforest.quantities.result import Estimate, exact
-from kforest.quantities.sequential import STEP_BUDGET, Halves, Problem, Run
+from kforest.quantities.sequential import STEP_BUDGET, Run
 from kforest.sampling.core import core_of
 from kforest.sampling.limits import TREE_Q
 from kforest.sources import borrow_graph
@@ -156,6 +157,5 @@ def _read(loops: EdgeLoops, log_diagonal: float, halves: Halves) -> tuple[float,
     n, sums, _ = halves[0] + halves[1]
     known = loops.known(n)
     harmonic, variance = sums[known.row]
-    return float(log_diagonal - known.log_factor - harmonic / n), math.sqrt(
-        max(variance, 0) + 1
-    ) / n
+    stderr = math.sqrt(max(variance, 0) + 1) / n
+    return float(log_diagonal - known.log_factor - harmonic / n), stderr

@@ -21,6 +21,8 @@ from kforest.sampling.limits import MAX_STEPS, check_forests, checked_q
 from kforest.sampling.parallel import FOREST_BYTES, Workers
 from kforest.sources import borrow_operator
 
+COVARIANCE_BYTES = 40  # for each pair of orders at each q: five arrays of doubles at the peak
+
 
 def estimate_moments(
     graph: object,
@@ -91,7 +93,7 @@ def sample_moments(
     if not q.max() <= 0:  # the least is checked below
         positive("q", q.max())
     require_memory(
-        order * (FOREST_BYTES * operator.n_nodes + 40 * order * len(q)),
+        order * (FOREST_BYTES * operator.n_nodes + COVARIANCE_BYTES * order * len(q)),
         f"estimating {order} moments of {operator.n_nodes:,} nodes at {len(q):,} values of q",
     )
     q_min = checked_q(operator, q.min(), n_samples * order, n_values=n_values)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from kforest._support.typing import FloatArray
 from kforest.elimination import prices
 from kforest.elimination.factor import NotDefinite
 from kforest.graph import Operator
+from kforest.quantities.definite import unscaled_diagonal
 from kforest.quantities.quadrature import gauss_and_radau, gauss_nodes, jacobi_size, rounding
 from kforest.quantities.result import Value
 from kforest.sampling.driver import Keys, draw_key, start_sampling
@@ -37,7 +38,7 @@ MAX_GRADIENT_STEPS = 20_000  # enough for a condition number of 10⁷
 SINGULAR = 1e-13  # a Rayleigh quotient, beside a unit diagonal
 EVEN_DIAGONAL = 100  # its largest entry over its least, up to which Lanczos steps need no scaling
 TYPICAL_GRADIENT_STEPS = 50  # for the price of a solve, which is set before any is made
-GRADIENT_BYTES = 48  # for each node of each probe: six vectors
+LANCZOS_BYTES, GRADIENT_BYTES = 8, 48  # for each node of a probe: two floats, and six doubles
 
 SINGULAR_IN_SINGLE = "to single precision, it is singular"
 
@@ -47,7 +48,7 @@ class Unresolved(ValueError):
 
 
 class Sums(NamedTuple):
-    """Over some probes, of each one's reading less a guess at it."""
+    """Sums over some probes. A reading leaves out the known `Probes.offset`."""
 
     size: int
     readings: Value
@@ -60,7 +61,7 @@ class Sums(NamedTuple):
 
 
 @dataclass
-class Probing:
+class Probes:
     """The probes of one quantity so far. It is `scale` times their mean, plus `offset`."""
 
     matrix: Any
@@ -69,32 +70,42 @@ class Probing:
     offset: Value
     cost: float  # of a probe, in steps of a walk
     held: int  # the memory of a block, in forests
-    block: int = MANY_LANES
     sums: Sums | None = None
+    rng: np.random.Generator = field(init=False)
+    workers: Workers = field(init=False)
 
-    def start(self, rng: np.random.Generator) -> Iterator[float]:
+    name = "probes"
+    block = MANY_LANES  # probes that take their steps together
+
+    def start(self, rng: np.random.Generator, workers: Workers) -> Iterator[float]:
         """Find how many steps a probe needs, yielding its cost whenever that grows."""
+        self.rng, self.workers = rng, workers
+        return self._calibrate()
+
+    def _calibrate(self) -> Iterator[float]:
         yield self.cost
 
-    def extend(
-        self, n_probes: int, rng: np.random.Generator, workers: Workers
-    ) -> tuple[int, Value, Value, Value]:
-        """Return the number of probes, the value, its noise and a bound on its bias."""
-        n_blocks, n_left = divmod(n_probes - (self.sums.size if self.sums else 0), self.block)
+    def next_size(self, n: int, wanted: float, max_steps: float) -> int:
+        n_blocks = min(math.ceil(wanted / self.block), max_steps / self.cost / self.block)
+        return self.block * int(n_blocks)
+
+    def extend(self, n: int) -> tuple[Value, Value, Value]:
+        """Sample up to n probes. Return the value, its standard error, and the bias within that."""
+        n_blocks, n_left = divmod(n - (self.sums.size if self.sums else 0), self.block)
         for count, width in (n_blocks, self.block), (min(n_left, 1), n_left):
             if count:
                 task, steps = partial(_blocks, self.sample, width), self.cost * self.block
-                more = start_sampling(task, self.matrix, rng, workers, count, steps, held=self.held)
-                self.sums = self.sums + more() if self.sums else more()
+                more = start_sampling(
+                    task, self.matrix, self.rng, self.workers, count, steps, held=self.held
+                )()
+                self.sums = self.sums + more if self.sums else more
         assert self.sums is not None
-        n, mean, squares, spread, bias = (
-            self.sums.size,
-            *(x / self.sums.size for x in self.sums[1:]),
-        )
+        mean, squares, spread, bias = (total / n for total in self.sums[1:])
         # The guess counts as one more observation, since a few probes may agree by chance.
         variance = np.maximum(squares - mean**2, 0) + spread / n
         noise = np.sqrt(variance * (n + 2)) / n  # widened by the variance of t with n + 2 degrees
-        return n, self.offset + self.scale * mean, self.scale * noise, self.scale * bias
+        noise, bias = self.scale * noise, self.scale * bias
+        return self.offset + self.scale * mean, np.hypot(noise, bias), bias
 
 
 def _blocks(sample: Callable[..., Sums], width: int, matrix: Any, keys: Keys) -> Sums:
@@ -102,24 +113,25 @@ def _blocks(sample: Callable[..., Sums], width: int, matrix: Any, keys: Keys) ->
     return sum(others, first)
 
 
-def for_logdet(operator: Operator, q: float) -> Probing:
+def for_logdet(operator: Operator, q: float) -> Probes:
     """Scaling to a unit diagonal changes the logarithm by a known sum, and removes most noise."""
     offset = float(np.log(q + operator.diagonal).sum())
     return _Quadrature(operator, q, np.ones(operator.n_nodes), np.log, 1, offset)
 
 
-def for_trace(operator: Operator, q: float) -> Probing:
+def for_trace(operator: Operator, q: float) -> Probes:
+    """Only solves can undo a scaling here, so Lanczos steps need a fairly even diagonal."""
     diagonal = q + operator.diagonal
     if (unit := diagonal.max()) > EVEN_DIAGONAL * diagonal.min():
         return _solves(operator, q, diagonal.min() / diagonal, 1 / diagonal.min())
     return _Quadrature(operator, q, diagonal / unit, np.reciprocal, 1 / unit, 0)
 
 
-def for_diagonal(operator: Operator, q: float) -> Probing:
+def for_diagonal(operator: Operator, q: float) -> Probes:
     return _solves(operator, q, None, 1 / (q + operator.diagonal))
 
 
-class _Quadrature(Probing):
+class _Quadrature(Probes):
     """Stochastic Lanczos quadrature (Ubaru, Chen and Saad 2017), on q + A scaled to `diagonal`."""
 
     def __init__(
@@ -131,16 +143,19 @@ class _Quadrature(Probing):
         scale: float,
         offset: float,
     ) -> None:
-        degrees = operator.degrees + q * operator.masses
+        degrees = unscaled_diagonal(operator, q)
         matrix = replace(operator, degrees=degrees, diagonal=diagonal).single_precision
         step = prices.LANCZOS_ENTRY * 2 * operator.n_edges + prices.LANCZOS_NODE * operator.n_nodes
         self.f, self.rounding, self.step = f, rounding(operator), step / prices.STEP
-        held = math.ceil(8 * MANY_LANES / FOREST_BYTES)
+        held = math.ceil(LANCZOS_BYTES * MANY_LANES / FOREST_BYTES)
         super().__init__(matrix, _lanczos_probes, scale, offset, 0, held)
 
-    def start(self, rng: np.random.Generator) -> Iterator[float]:
-        """The weight at or below 0 is under the squared residual of conjugate gradients."""
-        n_steps, key, n = FIRST_STEPS, draw_key(rng), self.matrix.n_nodes
+    def _calibrate(self) -> Iterator[float]:
+        """Double the steps on one block of probes, until it shows the matrix to be definite.
+
+        Its weight at or below 0 is under the squared residual of as many conjugate gradients.
+        """
+        n_steps, key, n = FIRST_STEPS, draw_key(self.rng), self.matrix.n_nodes
         while True:
             yield n_steps * self.step
             alphas, betas, lengths = tridiagonalise(self.matrix, key, self.block, n_steps)
@@ -191,6 +206,10 @@ def _lanczos_probes(
     floor: float,
     least: float,
 ) -> Sums:
+    """Read Σ f(λ) by Gauss's rule. Its bias is within Radau's rule and the nodes' rounding `error`.
+
+    No eigenvalue is below `floor`, and the variance of f is taken to be at least `least`.
+    """
     alphas, betas, _ = tridiagonalise(matrix, key, MANY_LANES, n_steps)
     rows = []
     for alpha, beta in zip(alphas.T[:width], betas.T[:width], strict=True):
@@ -212,17 +231,17 @@ class _Scaled:
     entries: sp.csr_array
 
 
-def _solves(operator: Operator, q: float, weights: FloatArray | None, scale: Value) -> Probing:
+def _solves(operator: Operator, q: float, weights: FloatArray | None, scale: Value) -> Probes:
     """The inverse's diagonal by conjugate gradients, or with `weights` its weighted sum."""
     n = operator.n_nodes
     require_memory(GRADIENT_BYTES * MANY_LANES * n, f"solving for probes of {n:,} nodes")
-    roots = sp.diags_array((operator.degrees + q * operator.masses) ** -0.5)
+    roots = sp.diags_array(unscaled_diagonal(operator, q) ** -0.5)
     matrix = _Scaled(n, sp.csr_array(sp.eye_array(n) - roots @ operator.adjacency @ roots))
     step = prices.GRADIENT_ENTRY * 2 * operator.n_edges + prices.GRADIENT_NODE * n
     offset = scale if weights is None else scale * weights.sum()
     held = GRADIENT_BYTES * MANY_LANES // FOREST_BYTES
     cost = TYPICAL_GRADIENT_STEPS * step / prices.STEP
-    return Probing(matrix, partial(_solved_probes, weights=weights), scale, offset, cost, held)
+    return Probes(matrix, partial(_solved_probes, weights=weights), scale, offset, cost, held)
 
 
 def _solved_probes(matrix: _Scaled, key: int, width: int, weights: FloatArray | None) -> Sums:

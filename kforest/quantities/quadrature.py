@@ -5,12 +5,13 @@ import numpy as np
 from kforest._support.typing import FloatArray
 from kforest.graph import Operator
 
-# How far single precision can move an eigenvalue of a matrix of norm 1; and more for each entry of
-# the longest row, whose equal terms may all round the same way, up to rows that dwarf the rest.
-ROUNDING, ROW_ROUNDING, LONG_ROW = 3e-6, 5e-9, 2000
+ROUNDING = 3e-6  # how far single precision can move an eigenvalue of a matrix of norm 1
+ROW_ROUNDING = 5e-9  # more for each entry of the longest row, whose terms may all round one way
+LONG_ROW = 2000  # entries, beyond which a row dwarfs the rest and adds no more
 
 
 def rounding(operator: Operator) -> float:
+    """How far Lanczos steps in single precision can move an eigenvalue, over the largest."""
     return ROUNDING + ROW_ROUNDING * min(operator.longest_row, LONG_ROW)
 
 

@@ -15,16 +15,18 @@ from kforest._kernels.cuts import middle_degree, tally_centred, tally_edges
 from kforest._support.typing import FloatArray, Seed
 from kforest.elimination.factor import Factorised, Grounded
 from kforest.graph import Graph, Operator
+from kforest.quantities.forests import Halves, Problem, Reader, Tally
 from kforest.quantities.result import Estimate, Value, exact
-from kforest.quantities.sequential import STEP_BUDGET, Halves, Problem, Reader, Run, Tally
+from kforest.quantities.sequential import STEP_BUDGET, Run
 from kforest.sampling.core import core_for_cuts, heaviest_nodes, require_connected
 from kforest.sampling.limits import TREE_Q
 from kforest.sources import borrow_graph
 
 LEAST_TREES = 16  # whose scatter is trusted to say that `rtol` is met
 FEW_TREES = 3  # up to which Student's t has no variance, and beyond which it is (n − 1) / (n − 3)
-EDGE_SPREAD = 0.2  # of one tree's readings, relatively; it is 0.2 to 0.7 on real networks
+EDGE_SPREAD = 0.2  # one tree's relative deviation on the edges: 0.2 to 0.5 on real networks
 NODE_STEPS, EDGE_STEPS = 1.5, 0.3  # what reading a tree costs, in steps of a walk
+BOTH_READINGS = 2  # times that, for the edges, which are read from the arrows and from the cuts
 
 
 def kirchhoff_index(
@@ -170,7 +172,7 @@ def edge_resistances(
     Weights are conductances. w(x, y) R(x, y) is the chance that a random spanning tree holds the
     edge, which is 1 for a bridge. The values are exact where elimination is quicker than sampling.
     Otherwise each tree gives that chance conditional on most of itself, which is far less noisy
-    than counting its edges.
+    than counting its edges. Between nodes of high degree, the tree's cuts are read too.
 
     Parameters
     ----------
@@ -199,7 +201,8 @@ def edge_resistances(
         graph = borrow_graph(graph)
         read = partial(_read_each, graph.operator, 0)
         problem = _problem(graph, tally_edges, read, Factorised.resistances)
-        return run.estimate(problem._replace(spread=EDGE_SPREAD))
+        steps = BOTH_READINGS * problem.reading_steps
+        return run.estimate(problem._replace(spread=EDGE_SPREAD, reading_steps=steps))
 
 
 def _centred_sum(run: Run, graph: Graph, masses: FloatArray, times: float) -> Estimate:

@@ -17,12 +17,14 @@ from kforest._kernels.tallies import tally_durations, tally_nodes
 from kforest._support.typing import FloatArray, Seed
 from kforest.elimination.factor import Factorised, Grounded
 from kforest.graph import Operator
-from kforest.quantities.echoes import EdgeLoops
+from kforest.quantities.edge_loops import EdgeLoops
+from kforest.quantities.forests import Halves, Problem
 from kforest.quantities.probing import for_diagonal, for_trace
 from kforest.quantities.result import Estimate
-from kforest.quantities.sequential import STEP_BUDGET, Halves, Problem, Run
+from kforest.quantities.sequential import STEP_BUDGET, Run
 
 DIAGONAL_FORESTS = 100  # by default: relative standard errors below a tenth
+UNSEEN_LOOP = 2  # the duration of a loop of two steps, each as long as a step can be
 
 
 def resolvent_trace(
@@ -153,6 +155,7 @@ def _inverted(factor: Factorised) -> FloatArray:
 
 
 def _read_trace(loops: EdgeLoops, own: float, halves: Halves) -> tuple[float, float]:
+    """Each half weighs its depths and its roots by the variances that the other half shows."""
     q, sizes = loops.q, np.array([half.size for half in halves])
     unit = q + own  # of the durations
     known = loops.known(n := int(sizes.sum()))
@@ -177,14 +180,14 @@ def _variances(n: ArrayLike, sums: FloatArray) -> tuple[FloatArray, FloatArray]:
     """
     _, squared_loops, roots, squared_roots = sums
     scatter = np.maximum(squared_roots - roots * (roots / n), 0)
-    return (np.maximum(squared_loops, 0) + 2**2) / n, (scatter + roots / n) / n
+    return (np.maximum(squared_loops, 0) + UNSEEN_LOOP**2) / n, (scatter + roots / n) / n
 
 
 def _read_diagonal(loops: EdgeLoops, halves: Halves) -> tuple[FloatArray, FloatArray]:
     """With y = q / (q + rate) and m pops on average, K = y (1 + m).
 
-    The pops are geometric, with variance m (1 + m) less that of the echoes, and a root is a coin.
-    Signs can only lessen that variance.
+    The pops are geometric, with variance m (1 + m) less that of the backtracks, and x is a
+    root with chance K. Signs can only lessen the pops' variance. The rows are `tally_nodes`'s.
     """
     q, rates, (n, sums, _) = loops.q, loops.operator.diagonal, halves[0] + halves[1]
     has_roots = loops.operator.excess is None
@@ -203,6 +206,7 @@ def _read_diagonal(loops: EdgeLoops, halves: Halves) -> tuple[FloatArray, FloatA
     total, variance = np.zeros((2, len(rates)))
     for own, other in halves, halves[::-1]:
         # The roots can be far the noisier, so their weight errs low, and never reaches 1.
+        # `few` is the other half's mean number of pops, less about two standard errors.
         few = np.maximum(np.sqrt(other.sums[known.row]) - 1, 0) ** 2 / max(other.size, 1)
         noise, chance = of_depths(few), np.minimum(y * (1 + known.pops + few), 1)
         weight = noise / np.maximum(noise + chance * (1 - chance), sys.float_info.min)

@@ -84,8 +84,9 @@ def core_of(graph: Graph) -> Core:
 def core_for_cuts(graph: Graph, roots: IntArray) -> Core:
     """The core where reductions help, and else the graph itself with a root in each component.
 
-    A cut is a difference of sums of degrees. Walks on the graph itself take as many steps as those
-    sums outweigh it, so the limit on steps leaves it enough digits. On a core that is not so.
+    A cut is computed as a difference of sums of degrees, and loses the digits of their ratio to it.
+    Walks on the graph itself take about that ratio in steps, so their limit bounds the loss. Walks
+    on a core may skip the light edges, so a core is used only where the weights bound it.
     """
     if graph.n_components == 1 and graph.n_edges:
         is_safe = graph.degrees.sum() / CUT_RANGE < lightest_weight(graph.operator)

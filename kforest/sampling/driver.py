@@ -34,6 +34,8 @@ def start_sampling(
 
     A sample has one key, or a row of `replicas`. Keys are drawn as they are needed, so nothing else
     may use `rng` meanwhile. The workers play no part in the batches, so sums round alike for any.
+    A sample takes about `steps_each`, and as much memory as `held` forests. `head_start` and
+    `in_parts` are as in `Workers.run`.
     """
     size = int(np.clip(BATCH_STEPS / steps_each, 1, max_batch))
     starts, row = range(0, n_samples, size), () if replicas is None else (replicas,)

@@ -14,7 +14,7 @@ from kforest._support.typing import IntArray, NodeArray, Seed
 from kforest.graph import Operator
 from kforest.sampling.driver import draw_key
 from kforest.sampling.limits import MAX_STEPS, check_forests, checked_q
-from kforest.sources import borrow_graph
+from kforest.sources import borrow_operator
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +70,12 @@ class Forest:
 
 
 def sample_forest(graph: object, q: float, *, rng: Seed = None) -> Forest:
-    """Draw a Kirchhoff forest: φ has probability q^(number of roots) w(φ) / det(q + A).
+    """Draw a Kirchhoff forest: φ has probability w(φ) Π_(roots x) q m(x) / det(q M + D − W).
 
-    Where nodes have a q of their own, a root x weighs q + q(x) instead of q.
+    w(φ) is the product of its edges' weights. The masses m, on the diagonal of M, are 1 for the
+    combinatorial Laplacian and the degrees for the normalized one. The root of x is y with chance
+    (q M + D − W)⁻¹(x, y) q m(y), which is K(x, y) √(m(y) / m(x)) for K = q (q + A)⁻¹.
+    Where nodes have a q of their own, D includes it, and a root x weighs (q + q(x)) m(x).
 
     Parameters
     ----------
@@ -95,12 +98,18 @@ def sample_forest(graph: object, q: float, *, rng: Seed = None) -> Forest:
     >>> forest = kf.sample_forest(nx.path_graph(5), 0.5, rng=0)
     >>> nx.is_forest(forest.to_networkx())
     True
+
+    On a normalized star of 3 leaves at q = 1, a leaf's root is the centre with chance 1/3.
+
+    >>> star = kf.as_graph(nx.star_graph(3), laplacian="normalized")
+    >>> roots = [kf.sample_forest(star, 1, rng=seed).root[1] for seed in range(3000)]
+    >>> print(f"{roots.count(0) / 3000:.1f}")
+    0.3
     """
-    source = graph if isinstance(graph, Operator) else borrow_graph(graph)
-    operator = check_forests(source) if isinstance(source, Operator) else source.operator
+    operator = check_forests(borrow_operator(graph))
     q = checked_q(operator, q)
     parent, root, n_popped = pop_cycles(operator, q, draw_key(rng))
-    return Forest(q, parent, root, len(root) + n_popped, source.nodes)
+    return Forest(q, parent, root, len(root) + n_popped, operator.nodes)
 
 
 def pop_cycles(operator: Operator, q: float, key: int) -> tuple[NodeArray, NodeArray, int]:

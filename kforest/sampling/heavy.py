@@ -61,7 +61,7 @@ def cap_heavy_edges(operator: Operator) -> Capped | None:
 
 
 def _most_saved(operator: Operator) -> float:
-    """A quick upper bound on Σ w(e) / b(e), but for the nodes that the reductions have weighed."""
+    """A quick upper bound on Σ w(e) / b(e). Nodes of two neighbours are left to the reductions."""
     offsets, _, weights = operator.couplings
     heaviest = np.maximum.reduceat(weights, offsets[:-1])
     return float(np.sum(heaviest / (operator.degrees - heaviest), where=np.diff(offsets) > 2))

@@ -90,10 +90,10 @@ def check_forest_cost(
         bounds = [each for each in steps.forest_bounds(operator, budget) if each.steps(q) > budget]
         if not bounds:
             return
-        excess = _excess(max(each.steps(q) for each in bounds), n_forests, "forest", limit)
+        reason = _over_limit(max(each.steps(q) for each in bounds), n_forests, "forest", limit)
         smallest = _smallest_q(bounds, budget)
     raise ValueError(
-        f"q = {q:g} is too small for this graph: {excess}. "
+        f"q = {q:g} is too small for this graph: {reason}. "
         f"The smallest q that would do is {smallest:g}"
     )
 
@@ -109,14 +109,16 @@ def check_tree_cost(operator: Operator, n_trees: int) -> None:
             bounds = (each.steps(0) for each in steps.tree_bounds(operator, budget))
             least = next((each for each in bounds if each > budget), None)
         if least:
+            reason = _over_limit(least, n_trees, "spanning tree", MAX_EXPECTED_STEPS)
             raise ValueError(
-                f"{_excess(least, n_trees, 'spanning tree', MAX_EXPECTED_STEPS)}: this graph has "
-                "long narrow parts, or heavy edges among light ones, that trap a random walk"
+                f"{reason}: this graph has long narrow parts, or heavy edges among light ones, "
+                "that trap a random walk"
             )
     _trees_accepted[operator] = n_trees
 
 
 def check_visits(operator: Operator, n_forests: int, n_values: int = 1) -> None:
+    """Refuse so many forests, or values of q, that merely passing over their nodes is too slow."""
     if n_forests * n_values * operator.n_nodes > MAX_VISITS:
         raise ValueError(
             f"{n_forests:,} forests of {operator.n_nodes:,} nodes at {n_values:,} values of q are "
@@ -147,6 +149,6 @@ def _smallest_q(bounds: list[steps.LowerBound], budget: float) -> float:
     return number(bisect_left(range(len(digits) * len(exponents) - 1), True, key=would_do))
 
 
-def _excess(each: float, count: int, noun: str, limit: int) -> str:
+def _over_limit(each: float, count: int, noun: str, limit: int) -> str:
     subject = f"one {noun}" if count == 1 else f"{count:,} {noun}s"
     return f"{subject} would take at least {each * count:.2g} steps, and the limit is {limit:.0e}"

@@ -26,6 +26,8 @@ FOREST_BYTES = 64  # for each node of a forest in flight
 _MIN_THREADED_STEPS = 1 << 15  # in a task; shorter ones spend their time waiting for the GIL
 _THREAD_BYTES = 1 << 25  # its stack, with room to start
 _TASKS_AHEAD = 3  # for each worker: enough to keep it busy, few enough to hold their results
+_TASKS_IN_ROUND = 12  # for each of joblib's workers, which all wait for the slowest of a round
+_POLL_SECONDS = 0.05  # between looks for an error in a later task
 
 
 class Workers:
@@ -109,6 +111,7 @@ class Workers:
         return int(backend.effective_n_jobs(n_jobs)) if type(backend) is ThreadingBackend else 0
 
     def _recruit(self, work: Callable[[], None], most: int) -> list[Future[None]]:
+        """Lend threads to a pass over the rows: see `_support.threads`."""
         n_helpers = 0 if self._n_jobs == 1 else min(most, self._n_threads - 1)
         return [self._submit(work) for _ in range(n_helpers)]
 
@@ -145,7 +148,7 @@ class Workers:
 
         if self._parallel is None:
             self._parallel = self._exits.enter_context(Parallel(n_jobs, batch_size=1))
-        size = 4 * _TASKS_AHEAD * backend.effective_n_jobs(n_jobs)
+        size = _TASKS_IN_ROUND * backend.effective_n_jobs(n_jobs)
         while some := list(islice(tasks, size)):
             yield from self._parallel(delayed(self._cancellation.run)(task, graph) for task in some)
 
@@ -158,7 +161,7 @@ def _in_order(
 
     def results() -> Iterator[T]:
         while pending:
-            while not wait([pending[0]], timeout=0.05).done:
+            while not wait([pending[0]], timeout=_POLL_SECONDS).done:
                 for future in filter(Future.done, pending):
                     future.result()
             result = pending.popleft().result()

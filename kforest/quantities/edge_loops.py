@@ -10,7 +10,7 @@ from kforest._kernels.tallies import edge_loops
 from kforest._support.typing import FloatArray
 from kforest.graph import Operator
 
-EDGES_PER_NODE = 1  # of each forest. Summing that many adds about a sixth to its time
+EDGES_PER_NODE = 1  # for each forest: summing over that many adds about a sixth to its time
 
 
 class Known(NamedTuple):
@@ -24,11 +24,13 @@ class Known(NamedTuple):
 
 @dataclass(frozen=True)
 class EdgeLoops:
+    """The exact sums at one q, which take a pass over the edges."""
+
     operator: Operator
     q: float
 
     def known(self, n_forests: int) -> Known:
-        """Nothing, until the forests have cost far more than the sums do. No sample has a say."""
+        """Nothing, until the forests cost far more than the sums. Only their number decides."""
         pays = n_forests * self.operator.n_nodes * EDGES_PER_NODE >= self.operator.n_edges
         return self._sums if pays else Known()
 
