@@ -116,8 +116,10 @@ class _Search:
     def __init__(self, run: Run, problem: Problem) -> None:
         self.run, self.problem = run, problem
         self.least = run.n_samples or problem.least_forests
-        ratio = problem.spread / run.rtol
-        self.expected = max(self.least, ratio * ratio)  # forests, before any is seen
+        self.expected: float = self.least  # forests, before any is seen
+        if ratio := problem.spread / run.rtol:
+            # Allowing for one event that no sample showed takes up to 1 / rtol more.
+            self.expected = max(self.least, ratio * ratio + 1 / run.rtol)
         self.last_budget = 0.0
 
     def by_forests(self) -> Estimate:
