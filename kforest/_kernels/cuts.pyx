@@ -14,9 +14,9 @@ in two rows the sums of its readings and of their squares, with resistances in u
 import numpy as np
 
 cimport cython
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from .graph cimport CompiledGraph, weight_at
+from .graph cimport CompiledGraph
 from .interrupt cimport poll_between
 from .intrinsics cimport floor_log2
 from .stacks cimport Stacks, next_start, walk
@@ -54,20 +54,21 @@ def tally_edges(core, const uint64_t[::1] keys, double q, int64_t max_popped):
     cdef CompiledGraph graph = tree.graph
     result = np.zeros((2, graph.neighbours.shape[0] // 2))
     cdef double[:, ::1] sums = result
-    cdef double[:, ::1] work = np.empty((3, graph.n_nodes))
+    cdef double[:, ::1] readings = np.empty((2, graph.n_nodes))
+    cdef double[::1] volumes = np.empty(graph.n_nodes)
     cdef double lightest = np.min(graph.weights) if graph.weighted else graph.common_weight
-    cdef bint needs_cuts = lightest < LIGHT * np.max(graph.degrees)
-    cdef int32_t[::1] meetings = np.empty(sums.shape[1] * needs_cuts, np.int32)
+    cdef uint8_t[::1] is_light = np.empty(sums.shape[1], np.uint8)
+    cdef bint needs_cuts = tree.mark_light(is_light)
     cdef int64_t sample
     with nogil:
         for sample in range(keys.shape[0]):
             tree.draw(keys[sample], q)
             tree.lay_out()
-            tree.read_arrows(work[0])
+            tree.read_arrows(readings[0])
             if needs_cuts:
-                tree.weigh_cuts(meetings)
-                tree.blend(lightest, work[0], work[1], work[2])
-            tree.read_edges(meetings, work[0], work[1], sums)
+                tree.weigh_cuts()
+                tree.blend(lightest, readings[0], readings[1], volumes)
+            tree.read_edges(is_light, readings, sums)
     return tree.total_popped, result
 
 
@@ -87,15 +88,14 @@ def tally_centred(
     cdef CompiledGraph graph = tree.graph
     result = np.zeros((2, 2 if summed else graph.n_nodes))
     cdef double[:, ::1] sums = result, work = np.empty((3, graph.n_nodes))
-    cdef int32_t[::1] meetings = np.empty(graph.neighbours.shape[0] // 2, np.int32)
     cdef int64_t sample, x
     cdef double total, largest
     with nogil:
         for sample in range(keys.shape[0]):
             tree.draw(keys[sample], q)
             tree.lay_out()
-            tree.weigh_cuts(meetings)
-            tree.read_grounded(meetings, work[0])
+            tree.weigh_cuts()
+            tree.read_grounded(work[0])
             total, largest = 0, tree.centre(shares, work[0], work[1], work[2])
             for x in range(graph.n_nodes):
                 total += shares[x] * work[0, x]
@@ -124,7 +124,10 @@ cdef class Tree:
     cdef int32_t[:, ::1] work
     cdef int64_t total_popped
     cdef double unit                # `middle_degree`
-    cdef int64_t[::1] first_edge    # of each node, in the upper triangle
+    # By edge of the upper triangle. One loop over these is quicker than a loop for each short row.
+    cdef int32_t[::1] tails, heads
+    cdef double[::1] weights        # empty if all are equal
+    cdef int32_t[::1] meetings      # the place of the ends' lowest common ancestor
     cdef Span[::1] spans            # by node
     cdef int32_t[::1] above         # by place: the parent's, or a root's own
     cdef int32_t[:, ::1] least      # [k, i] is the least of `above` in the 2^k runs from run i
@@ -133,24 +136,39 @@ cdef class Tree:
     def __init__(self, core, int64_t max_popped):
         cdef CompiledGraph graph = core.graph
         self.core, self.graph, self.stacks = core, graph, Stacks(core.operator.compiled, max_popped)
-        cdef int64_t x, entry, n = graph.n_nodes, n_runs = (n >> RUN) + 1
+        cdef int64_t x, entry, edge = 0, n = graph.n_nodes, n_runs = (n >> RUN) + 1
         self.unit = middle_degree(np.asarray(graph.degrees))
-        self.first_edge = np.zeros(n + 1, np.int64)
+        self.tails, self.heads, self.meetings = np.zeros((3, len(graph.neighbours) // 2), np.int32)
+        self.weights = np.empty(len(self.tails) * graph.weighted)
         self.spans, self.above = np.empty(n, SPAN), np.empty(n, np.int32)
         self.least = np.empty((floor_log2(n_runs) + 1, n_runs), np.int32)
         self.parent, self.node_at = np.empty((2, n), np.int32)
         self.work = np.empty((2, n), np.int32)
-        self.terms, self.depths = np.empty((2, n))
+        self.terms, self.depths = np.zeros((2, n))
         with nogil:
             for x in range(n):
                 entry = graph.offsets[x + 1]
                 while entry > graph.offsets[x] and graph.neighbours[entry - 1] > x:
                     entry -= 1
-                self.first_edge[x + 1] = self.first_edge[x] + graph.offsets[x + 1] - entry
+                for entry in range(entry, graph.offsets[x + 1]):
+                    self.tails[edge], self.heads[edge] = x, graph.neighbours[entry]
+                    if graph.weighted:
+                        self.weights[edge] = graph.weights[entry]
+                    edge += 1
+                self.poll_row(x)
 
-    cdef inline int64_t to_entry(self, int32_t x) noexcept nogil:
-        """What turns the number of an edge from x to a later node into its entry."""
-        return self.graph.offsets[x + 1] - self.first_edge[x + 1]
+    cdef inline double weight(self, int64_t edge) noexcept nogil:
+        return self.weights[edge] if self.graph.weighted else self.graph.common_weight
+
+    cdef bint mark_light(self, uint8_t[::1] is_light) noexcept nogil:
+        """Return whether any edge is light."""
+        cdef int64_t edge, count = 0
+        cdef double degree
+        for edge in range(is_light.shape[0]):
+            degree = min(self.graph.degrees[self.tails[edge]], self.graph.degrees[self.heads[edge]])
+            is_light[edge] = self.weight(edge) < LIGHT * degree
+            count += is_light[edge]
+        return count > 0
 
     cdef inline int poll_row(self, int32_t x) except -1 nogil:
         return poll_between(self.graph.offsets[x], self.graph.offsets[x + 1])
@@ -260,37 +278,23 @@ cdef class Tree:
             blended[self.node_at[i]] = depth + share * arrows[self.node_at[i]]
 
     cdef int read_edges(
-        self,
-        const int32_t[::1] meetings,  # empty if no edge is light
-        const double[::1] arrows,
-        const double[::1] blended,
-        double[:, ::1] sums,
+        self, const uint8_t[::1] is_light, const double[:, ::1] readings, double[:, ::1] sums
     ) except -1 nogil:
-        """An edge is in the tree with chance w R, so the `arrows` at its ends add up to R.
+        """An edge is in the tree with chance w R, so the arrows' readings at its ends add up to R.
 
         One of them may be as large as 1 / w, and R as small as 1 / degree. So on a light edge a
-        rare tree could carry much of the mean, and the `blended` readings are taken instead.
+        rare tree could carry much of the mean, and the second row, from `blend`, is taken instead.
         """
         cdef int32_t x, y
-        cdef int64_t edge, shift
-        cdef const int32_t* neighbours = &self.graph.neighbours[0]
-        cdef const double* degrees = &self.graph.degrees[0]
-        cdef const Span* spans = &self.spans[0]
-        cdef const double* readings
-        cdef bint has_cuts = meetings.shape[0] > 0
-        cdef Span own
+        cdef int64_t edge, row
         cdef double value, common
-        for x in range(self.graph.n_nodes):
-            own, shift = spans[x], self.to_entry(x)
-            for edge in range(self.first_edge[x], self.first_edge[x + 1]):
-                y, readings, common = neighbours[edge + shift], &arrows[0], 0
-                if has_cuts:
-                    if weight_at(self.graph, edge + shift) < LIGHT * min(degrees[x], degrees[y]):
-                        readings, common = &blended[0], self.depths[meetings[edge]]
-                value = (readings[x] - common) * _excludes(own, spans[y])
-                value += (readings[y] - common) * _excludes(spans[y], own)
-                _add(&sums[0, edge], &sums[1, edge], value)
-            self.poll_row(x)
+        for edge in range(is_light.shape[0]):
+            x, y, row = self.tails[edge], self.heads[edge], is_light[edge]
+            common = self.depths[row * self.meetings[edge]]  # 0 at place 0, which is a root
+            value = (readings[row, x] - common) * _excludes(self.spans[x], self.spans[y])
+            value += (readings[row, y] - common) * _excludes(self.spans[y], self.spans[x])
+            _add(&sums[0, edge], &sums[1, edge], value)
+            poll_between(edge, edge + 1)
         return 0
 
     cdef void index_runs(self) noexcept nogil:
@@ -311,11 +315,11 @@ cdef class Tree:
             for run in range(n_runs + 1 - (2 << k)):
                 self.least[k + 1, run] = min(self.least[k, run], self.least[k, run + (1 << k)])
 
-    cdef inline int32_t meeting(self, const Span* a, const Span* b) noexcept nogil:
+    cdef inline int32_t meeting(self, int64_t x, int64_t y) noexcept nogil:
         """The place of the lowest common ancestor of two nodes."""
-        cdef int64_t is_later = a.place > b.place  # products with it avoid an unpredictable branch
-        cdef const Span* early = a + is_later * (b - a)
-        cdef const Span* late = b - is_later * (b - a)
+        cdef int64_t swap = (y - x) * (self.spans[x].place > self.spans[y].place)  # with no branch
+        cdef const Span* early = &self.spans[x + swap]
+        cdef const Span* late = &self.spans[y - swap]
         cdef int32_t k, place = late.place
         cdef int32_t first = (early.place >> RUN) + 1, last = place >> RUN
         if first >= last:
@@ -326,25 +330,23 @@ cdef class Tree:
         place = min(self.least[k, first], self.least[k, last - (1 << k)])
         return min(place, min(early.after, late.before))
 
-    cdef int weigh_cuts(self, int32_t[::1] meetings) except -1 nogil:
+    cdef int weigh_cuts(self) except -1 nogil:
         """A subtree's cut is its degrees, less twice the edges whose ends meet within it.
 
-        This sets `terms`, `depths`, and in `meetings` each edge's lowest common ancestor. A cut
-        loses the digits of degrees / cut, which `sampling.core.core_for_cuts` bounds.
+        This sets `meetings`, `terms` and `depths`. A cut loses the digits of degrees / cut, which
+        `sampling.core.core_for_cuts` bounds.
         """
-        cdef int32_t i, x, n = self.graph.n_nodes
-        cdef int64_t edge, shift
+        cdef int32_t i, n = self.graph.n_nodes
+        cdef int64_t edge
         cdef double* cuts = &self.terms[0]
         self.index_runs()
         for i in range(n):
             cuts[i] = self.graph.degrees[self.node_at[i]]
-        for x in range(n):
-            shift = self.to_entry(x)
-            for edge in range(self.first_edge[x], self.first_edge[x + 1]):
-                i = self.meeting(&self.spans[x], &self.spans[self.graph.neighbours[edge + shift]])
-                meetings[edge] = i
-                cuts[i] -= 2 * weight_at(self.graph, edge + shift)
-            self.poll_row(x)
+        for edge in range(self.tails.shape[0]):
+            i = self.meeting(self.tails[edge], self.heads[edge])
+            self.meetings[edge] = i
+            cuts[i] -= 2 * self.weight(edge)
+            poll_between(edge, edge + 1)
         for i in range(n - 1, -1, -1):
             cuts[self.above[i]] += cuts[i]
         for i in range(n):
@@ -352,21 +354,21 @@ cdef class Tree:
             self.depths[i] += self.depths[self.above[i]]
         return 0
 
-    cdef int read_grounded(self, const int32_t[::1] meetings, double[::1] values) except -1 nogil:
+    cdef int read_grounded(self, double[::1] values) except -1 nogil:
         """G(x, x) = (1 + Σ_y w(x, y) G(x, y)) / w(x), for the inverse G without the roots.
 
         G(x, y) is read as the depth at which x and y meet. That spares the noisy small cuts at x.
         """
         cdef int32_t x
-        cdef int64_t edge, shift
+        cdef int64_t edge = 0
         cdef double term, total
         values[:] = self.unit
         for x in range(self.graph.n_nodes):
-            total, shift = values[x], self.to_entry(x)
-            for edge in range(self.first_edge[x], self.first_edge[x + 1]):
-                term = weight_at(self.graph, edge + shift) * self.depths[meetings[edge]]
-                values[self.graph.neighbours[edge + shift]] += term
-                total += term
+            total = values[x]
+            while edge < self.tails.shape[0] and self.tails[edge] == x:
+                term = self.weight(edge) * self.depths[self.meetings[edge]]
+                values[self.heads[edge]] += term
+                total, edge = total + term, edge + 1
             values[x] = 0 if self.parent[x] < 0 else total / self.graph.degrees[x]
             self.poll_row(x)
         return 0
