@@ -116,10 +116,8 @@ class _Search:
     def __init__(self, run: Run, problem: Problem) -> None:
         self.run, self.problem = run, problem
         self.least = run.n_samples or problem.least_forests
-        self.expected: float = self.least  # forests, before any is seen
-        if ratio := problem.spread / run.rtol:
-            # Allowing for one event that no sample showed takes up to 1 / rtol more.
-            self.expected = max(self.least, ratio * ratio + 1 / run.rtol)
+        ratio = problem.spread / run.rtol
+        self.expected = max(self.least, ratio * ratio)  # forests, before any is seen
         self.last_budget = 0.0
 
     def by_forests(self) -> Estimate:
@@ -167,8 +165,11 @@ class _Search:
 
     def from_first(self, forests: Forests) -> Estimate:
         run = self.run
-        # Among fewer than 2 / rtol forests, the allowance for unseen events overstates the need.
-        wanted = max(self.least, min(self.expected, 2 / run.rtol))
+        wanted: float = self.least
+        if ratio := self.problem.spread / run.rtol:
+            # The allowance for one unseen event takes some 1 / rtol forests more. From twice that
+            # on, it no longer distorts the forecast of how many are needed.
+            wanted = max(wanted, min(ratio * ratio + 1 / run.rtol, 2 / run.rtol))
         n = run.n_samples or int(min(wanted, run.max_steps / forests.walk_steps))
         if n > 1 and (result := self.eliminated((self.expected - 1) * forests.cost)):
             return result
