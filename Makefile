@@ -31,7 +31,9 @@ lint: $(BUILT) $(VENV)/lint.stamp
 docs: $(BUILT) $(VENV)/docs.stamp
 	$(BIN)/python -m sphinx -W --keep-going -b html docs build/html
 
+# A peer that cannot be installed costs only its own table.
 bench: $(BUILT) $(VENV)/bench.stamp
+	-for peer in imate netlsd networkit; do $(BIN)/python -m pip install --quiet $$peer; done
 	$(BIN)/python -m benchmarks
 
 clean:

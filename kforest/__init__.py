@@ -22,7 +22,7 @@ from kforest.sampling.tree import sample_spanning_tree
 from kforest.sources import as_graph, as_operator, register_source
 from kforest.spectrum import Spectrum, load_spectrum
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CoupledForest",

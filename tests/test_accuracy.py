@@ -44,7 +44,7 @@ LIMITS = {
     ),
     "hypercube": ("subspace filtering, Lanczos steps", 1.2e-3, 0.015, 1e-5, 2e-3),
     "plane": ("Lanczos steps, exact counts, condensation", 1.4e-3, 0.02, 0.03, 9e-3),
-    "hubs along a path": ("Lanczos steps, forests", 1.3e-3, 0.018, 0.6, 0.022),
+    "hubs along a path": ("Lanczos steps, LOBPCG, forests", 1.3e-3, 0.018, 0.02, 0.022),
 }
 
 
@@ -98,7 +98,7 @@ def nothing(*arguments):
         ("communities", levels, "MEASUREMENTS", (levels.by_elimination, levels.by_scaled_steps)),
         ("hubs", choices, "scaled_range", lambda *arguments: (0, 0)),
         ("heavy edges", levels, "_condensed", lambda *arguments: None),
-        ("plane", levels, "_condensed", lambda *arguments: None),
+        ("hubs along a path", costs, "FIRST_SHARE", 0),
         ("hubs along a path", scaled, "count_under_cap", nothing),
     ],
     ids=["exact", "plain", "scaled", "stiff", "low end", "capped"],
@@ -111,13 +111,25 @@ def test_without_any_one_measurement_a_limit_is_passed(
     assert np.any(measured(spectrum, known(name)) > LIMITS[name][1:])
 
 
+def test_condensation_narrows_the_intervals_of_a_meshs_low_eigenvalues(monkeypatch):
+    monkeypatch.setattr(levels, "_condensed", lambda *arguments: None)
+    without = kf.estimate_spectrum(known("plane").graph, rng=0, n_jobs=1)
+    monkeypatch.undo()
+    ranks = np.arange(10, 40)
+    lower, upper = np.array(
+        [s.interval(lambda s: s.eigenvalues(ranks)) for s in (estimated("plane"), without)]
+    ).swapaxes(0, 1)
+    narrow, wide = np.log(upper / lower).mean(axis=1)
+    assert narrow < wide / 2
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_one_probe_finds_the_largest_eigenvalue_of_an_uneven_mesh(seed):
     """Its vector lies on one edge, to which half of all probes are nearly blind."""
     weights = log_normal(0.8)
     case = product(small(nx.grid_2d_graph(30, 30), weights), small(nx.path_graph(500), weights))
     spectrum = kf.estimate_spectrum(case.w, effort=0.5, rng=seed)
-    assert spectrum.measurements == "Lanczos steps, forests"
+    assert spectrum.measurements == "Lanczos steps, LOBPCG, forests"
     assert spectrum.eigenvalues(-1) == pytest.approx(case.eigenvalues[-1], rel=1e-3)
     assert errors(spectrum, case)[0] < 0.004
 
@@ -238,8 +250,9 @@ def test_more_effort_narrows_the_error_and_the_band(name, monkeypatch):
     assert more[3] < less[3] / 1.6
 
 
-def test_what_is_not_resolved_has_a_wide_interval():
+def test_what_is_not_resolved_has_a_wide_interval(monkeypatch):
     """Two expanders and a bridge far below single precision: λ₂ is only known to be small."""
+    monkeypatch.setattr(costs, "FIRST_SHARE", 0)
     w = sp.lil_array(sp.block_diag([adjacency(nx.random_regular_graph(20, 1200, seed=0))] * 2))
     w[0, 1200] = w[1200, 0] = 1e-5
     case = diagonalised(sp.csr_array(w))

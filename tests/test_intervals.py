@@ -9,6 +9,8 @@ from spectra import mixed_spectrum
 from strategies import seeds
 
 from kforest import Spectrum
+from kforest.estimate.brackets import _whole_between_gaps
+from kforest.estimate.gauss import GaussRule
 from kforest.reconstruction.counting import Counts, combine, linear_band, whole
 
 
@@ -106,3 +108,17 @@ def test_the_distance_between_estimates_is_the_area_between_their_cdfs():
     assert first.distance(first) == 0
     with pytest.raises(TypeError, match="Spectrum"):
         first.distance([0, 1])
+
+
+def test_a_copy_of_a_ritz_value_that_rounding_made_is_not_proof_of_an_eigenvalue():
+    """Five eigenvalues below a gap, and among them a converged node of next to no weight."""
+    n, nodes = 100, np.array([0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.9])
+    weights = np.array([1, 1e-5, 1, 1, 1, 1, n - 5]) / n
+    rule = GaussRule(nodes, nodes, nodes, weights, np.zeros(7), 64, 1e-6)
+    t, seen = nodes[:-1] + 0.02, n * weights.cumsum()[:-1]
+    band = np.tile([[0.0], [n]], (2, 1, len(t)))
+    counts = _whole_between_gaps(
+        Counts(t, seen, 0 * t, band, "", 0), np.array([seen, seen]), n, rule
+    )
+    assert counts.band[0, :, -1].tolist() == [5, 6]
+    assert counts.estimate[-1] == pytest.approx(5)

@@ -11,7 +11,6 @@ from strategies import laplacians, seeds, weighted_graphs
 import kforest as kf
 from kforest._kernels.loops import LoopSoup
 from kforest._kernels.stacks import TooManySteps
-from kforest.analysis.exact import laplacian_matrix
 from kforest.estimate.loops import frequencies, log_determinants, read_loops, root_count
 from kforest.sampling.driver import draw_keys
 
@@ -29,7 +28,7 @@ class Case:
         graph = kf.as_graph(w, laplacian=laplacian)
         self.part, self.q = graph.operator.scaled(), q
         inside = np.ix_(graph.degrees > 0, graph.degrees > 0)
-        self.a = laplacian_matrix(graph).toarray()[inside] / self.part.unit
+        self.a = graph.operator.matrix.toarray()[inside] / self.part.unit
         self.eigenvalues = np.linalg.eigvalsh(self.a)
         self.z = q + 1j * frequencies(q)[:, None]
 

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from laws import has_mean, is_calibrated, within_error
 from strategies import laplacians, q_values, seeds, weighted_graphs
 
-from kforest.analysis.exact import laplacian_matrix
 from kforest.elimination.factor import Grounded
 from kforest.quantities.determinants import log_spanning_trees, logdet
 from kforest.quantities.result import Estimate
@@ -23,7 +22,7 @@ from kforest.sources import as_graph
 
 
 def shifted(graph, q):
-    return laplacian_matrix(graph).toarray() + q * np.eye(graph.n_nodes)
+    return graph.operator.matrix.toarray() + q * np.eye(graph.n_nodes)
 
 
 def log_trees(graph, q=None, **options):
@@ -82,7 +81,7 @@ def test_elimination_takes_over_where_walks_would_be_long():
 
 
 def test_a_factor_tells_whether_a_signed_diagonal_is_definite():
-    operator, laplacian = KARATE.operator, laplacian_matrix(KARATE).toarray()
+    operator, laplacian = KARATE.operator, KARATE.operator.matrix.toarray()
     ground = np.where(np.arange(KARATE.n_nodes) == 5, -0.5, 1)
     factor = Grounded(operator, lambda: ground).factorise(1)
     np.testing.assert_allclose((laplacian + np.diag(ground)) @ factor.solve(ground**2), ground**2)

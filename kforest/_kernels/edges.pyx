@@ -42,10 +42,6 @@ def unzip_rows(list rows, dict positions, bint directed):
     return result[:, : len(values)], values
 
 
-def look_up(list mappings, key, default):
-    return [mapping.get(key, default) for mapping in mappings]
-
-
 def mirrored_rows(const int32_t[:] tails, const int32_t[:] heads, const double[:] weights, int n):
     """Return CSR data, indices and offsets with each edge both ways. The ends must be below n.
 

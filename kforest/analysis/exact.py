@@ -241,11 +241,6 @@ def enumerate_forests(graph: object, q: float) -> dict[tuple[int, ...], float]:
     return {parent: math.prod(map(dict.__getitem__, arrows, parent)) for parent in forests}
 
 
-def laplacian_matrix(graph: Graph) -> sp.csr_array:
-    """Return A, the graph's kind of Laplacian."""
-    return graph.operator.matrix
-
-
 def require_dense_memory(graph: Graph | Operator) -> None:
     """Raise `MemoryError` if the `kernel` of this graph would not fit."""
     require_memory(32 * graph.n_nodes**2, f"inverting the Laplacian of {graph.n_nodes:,} nodes")

@@ -22,7 +22,7 @@ from kforest.estimate.probes import (
     variance_bound,
 )
 from kforest.estimate.runs import gauss_rule
-from kforest.quantities.quadrature import ROUNDING
+from kforest.quantities.quadrature import SINGLE_ROUNDING
 from kforest.reconstruction.counting import Counts, Z, monotone
 from kforest.reconstruction.refinement import allot, importance, split
 from kforest.sampling.driver import draw_keys
@@ -138,7 +138,7 @@ def _one_block(
 ) -> tuple[FloatArray, int]:
     """A Ritz value within rounding of 0 could lie on either side of it."""
     alpha, beta, lengths = tridiagonalise(matrix, key, lanes.shape[1], n_steps, *lanes)
-    points = np.array([-ROUNDING, ROUNDING])
+    points = np.array([-SINGLE_ROUNDING, SINGLE_ROUNDING])
     shares = [radau_bracket(a, b, points).diagonal() for a, b in zip(alpha.T, beta.T, strict=True)]
     return np.clip(shares, 0, 1) * lengths[:, None], len(alpha)
 

@@ -5,14 +5,14 @@ import numpy as np
 from kforest._support.typing import FloatArray
 from kforest.graph import Operator
 
-ROUNDING = 3e-6  # how far single precision can move an eigenvalue of a matrix of norm 1
+SINGLE_ROUNDING = 3e-6  # how far single precision can move an eigenvalue of a matrix of norm 1
 ROW_ROUNDING = 5e-9  # more for each entry of the longest row, whose terms may all round one way
 LONG_ROW = 2000  # entries, beyond which a row dwarfs the rest and adds no more
 
 
 def rounding(operator: Operator) -> float:
     """How far Lanczos steps in single precision can move an eigenvalue, over the largest."""
-    return ROUNDING + ROW_ROUNDING * min(operator.longest_row, LONG_ROW)
+    return SINGLE_ROUNDING + ROW_ROUNDING * min(operator.longest_row, LONG_ROW)
 
 
 def jacobi_size(beta: FloatArray) -> int:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from kforest._kernels.edges import look_up, mirrored_rows
+from kforest._kernels.edges import mirrored_rows
 from kforest._support.typing import BoolArray, FloatArray, NodeArray, Symmetrize
 from kforest.graph import Graph
 from kforest.graph.canonical import (
@@ -77,7 +77,7 @@ def as_weights(edges: Edges, values: list[Any]) -> FloatArray:
 def attribute_weights(edges: Edges, attributes: list[Any], weight: Hashable) -> FloatArray | None:
     """One attribute of each edge, or 1 where it is absent. None if no edge has the default one."""
     if weight is not None and any(attributes) and any(weight in each for each in attributes):
-        return as_weights(edges, look_up(attributes, weight, 1.0))
+        return as_weights(edges, [each.get(weight, 1.0) for each in attributes])
     if weight not in (None, "weight") and attributes:
         raise missing_weight(weight, set(chain.from_iterable(attributes)))
     return None
