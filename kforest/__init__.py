@@ -1,4 +1,4 @@
-"""The Laplacian spectrum of large graphs, from Kirchhoff's random forests."""
+"""The Laplacian spectrum of large graphs, with intervals: by elimination, Lanczos steps and forests."""
 
 from kforest.analysis import exact_spectrum, validate
 from kforest.estimate.plan import estimate_spectrum

@@ -30,10 +30,9 @@ spectrum.plot(axes[0], log=True, exact=exact)
 spectrum.plot(axes[1], kind="density", exact=exact)
 
 # %%
-# Lanczos steps give the bulk, and forests the low end. The very first eigenvalues are too few to
-# count at this effort: their wide intervals say that they are extrapolated.
-assert "Lanczos steps" in spectrum.measurements
-assert "forests" in spectrum.measurements
+# Lanczos steps give the bulk, forests the low end, and LOBPCG the least positive eigenvalue. The
+# next few dozen are too few to count closely at this effort, and their intervals say so.
+assert spectrum.measurements == "Lanczos steps, LOBPCG, forests"
 ranks = 10 ** np.arange(6)
 estimates, truths = spectrum.eigenvalues(ranks), exact.eigenvalues(ranks)
 lower, upper = spectrum.interval(lambda s: s.eigenvalues(ranks))
@@ -41,4 +40,5 @@ print(f"{'rank':>8} {'exact':>10} {'estimate':>10}   95% interval")
 for row in zip(ranks, truths, estimates, lower, upper, strict=True):
     print("{:8,} {:10.3g} {:10.3g}   {:.3g} to {:.3g}".format(*row))
 assert np.all((lower <= truths) & (truths <= upper))
-assert np.allclose(estimates[ranks >= 1000], truths[ranks >= 1000], rtol=0.05)
+is_close = (ranks == 1) | (ranks >= 1000)
+assert np.allclose(estimates[is_close], truths[is_close], rtol=0.05, atol=0)

@@ -58,11 +58,11 @@ def estimate_spectrum(
         from `as_operator`.
     method : {"auto", "loops", "roots"}
         ``"auto"`` takes whatever gives the best answer for the work: diagonalisation on a small
-        graph, exact counts where elimination fills in little, and else Lanczos steps and forests.
-        The result's ``measurements`` says which. ``"loops"`` is forests alone: it fits one
-        distribution to the log det(z + A) that their cycles measure. ``"roots"`` is the method of
-        Barthelmé et al.: `estimate_moments`, then `maxent_cdf` at each q. Those two need a matrix
-        that `sample_forest` accepts.
+        graph, exact counts where elimination fills in little, and else Lanczos steps, with forests
+        and LOBPCG for the low end. The result's ``measurements`` says which. ``"loops"`` is forests
+        alone: it fits one distribution to the log det(z + A) that their cycles measure. ``"roots"``
+        is the method of Barthelmé et al.: `estimate_moments`, then `maxent_cdf` at each q. Those
+        two need a matrix that `sample_forest` accepts.
     effort : float
         Scales the work, up to 10,000. More effort gives less error.
     q_min : float, optional
