@@ -1,4 +1,4 @@
-"""The Laplacian spectrum of large graphs, with intervals: by elimination, Lanczos steps and forests."""
+"""The Laplacian spectrum of large graphs, by elimination, Lanczos steps and random forests."""
 
 from kforest.analysis import exact_spectrum, validate
 from kforest.estimate.plan import estimate_spectrum

@@ -1,5 +1,7 @@
 """Intervals of derived quantities, sums of rows and distances, on spectra made by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -122,3 +124,10 @@ def test_a_copy_of_a_ritz_value_that_rounding_made_is_not_proof_of_an_eigenvalue
     )
     assert counts.band[0, :, -1].tolist() == [5, 6]
     assert counts.estimate[-1] == pytest.approx(5)
+
+
+def test_a_part_that_is_wrong_below_its_resolution_bounds_nothing_there():
+    trusted = Counts.exact(np.array([1e-3, 1]), np.array([30.0, 100]), "")
+    t = np.geomspace(1e-9, 1, 19)
+    blind = replace(Counts.exact(t, 100.0 * (t == 1), ""), q_min=0.01)
+    assert combine([trusted, blind], 100, 0, 1, (0, 1)).band_at(np.array([1e-6]), 100)[0, 1] == 30

@@ -71,7 +71,7 @@ def test_the_default_call_finds_the_least_positive_eigenvalue(second, monkeypatc
     assert lower < upper / 1.6
 
 
-@pytest.mark.parametrize("light", [1e-6, 1e-12])
+@pytest.mark.parametrize("light", [1e-6, 1e-12, 1e-16])
 def test_dense_clusters_joined_by_light_edges_have_their_tiny_eigenvalues(light):
     k, size = 6, 700
     clusters = [adjacency(nx.gnm_random_graph(size, 12 * size, seed)) for seed in range(k)]

@@ -7,7 +7,7 @@ from networks import path, product
 
 import kforest as kf
 from kforest.estimate import costs
-from kforest.graph.penalties import blocks_apart
+from kforest.graph.penalties import blocks_of
 
 W = product(path(9), path(10), path(11)).w
 N = W.shape[0]
@@ -61,9 +61,29 @@ def test_the_bound_on_parting_holds_and_is_not_idle(name, has_masses):
     matrix, _ = with_walls(name, 90, 1e4)
     masses = np.random.default_rng(1).uniform(0.5, 2, N) if has_masses else None
     operator = kf.as_operator(matrix, mass=masses)
-    blocks, truth = blocks_apart(operator, 100), np.linalg.eigvalsh(operator.matrix.toarray())
-    parted = np.sort(np.hstack([kf.exact_spectrum(part).eigenvalues() for part in blocks.parts]))
-    assert 0.01 < np.max(abs(parted - truth) / blocks.error(parted)) < 1
+    blocks, truth = blocks_of(operator, 100), np.linalg.eigvalsh(operator.matrix.toarray())
+    parted = np.sort(np.hstack([kf.exact_spectrum(b.operator).eigenvalues() for b in blocks]))
+    assert 0.01 < np.max(abs(parted - truth) / blocks[0].error(parted)) < 1
+
+
+@pytest.mark.parametrize("mass", [1e-4, 1e-9])
+def test_a_diagonal_that_is_huge_for_its_tiny_mass_is_no_wall(mass):
+    operator = kf.as_operator(3 * sp.eye_array(3) - path(3).w, mass=[1, mass, 1])
+    assert len(blocks_of(operator, 100)) == 1
+    assert kf.exact_spectrum(operator).eigenvalues(0) == pytest.approx(7 / 3, rel=1e-3)
+
+
+@pytest.mark.parametrize("power", [1, 2, 4])
+def test_a_smooth_potential_is_not_cut_into_rows(power):
+    potential = sp.diags_array(1e8 * np.arange(-500.0, 500) ** power)
+    assert len(blocks_of(kf.as_operator(potential - path(1000).w), 100)) == 1
+
+
+def test_a_wall_leaves_the_atoms_of_other_components(monkeypatch):
+    monkeypatch.setattr(costs, "MAX_DENSE", 40)
+    matrix = sp.block_diag([with_walls("Hamiltonian", 1, 1e4)[0], sp.csr_array((50, 50))])
+    spectrum = kf.estimate_spectrum(kf.as_operator(matrix), effort=0.1, rng=0)
+    assert (spectrum.atoms.tolist(), spectrum.multiplicities.tolist()) == ([0], [50])
 
 
 @pytest.mark.parametrize("name", BULKS)

@@ -22,6 +22,7 @@ def aggregate(CompiledGraph graph):
     result = np.full(graph.n_nodes, -1, np.int32)
     cdef int32_t[::1] labels = result
     cdef double[::1] least = np.zeros(graph.n_nodes)  # weight that is strong for each node
+    cdef signed char[::1] is_follower = np.zeros(graph.n_nodes, np.int8)
     cdef int32_t x, y, best, count = 0
     cdef int64_t entry, start, end
     cdef double weight, heaviest
@@ -50,20 +51,19 @@ def aggregate(CompiledGraph graph):
         for x in range(graph.n_nodes):
             start, end = graph.offsets[x], graph.offsets[x + 1]
             poll_between(start, end)
-            if labels[x] != -1 or graph.diagonal[x] == 0:
+            if labels[x] >= 0 or graph.diagonal[x] == 0:
                 continue
-            # Latecomers are labelled -2 - label, and are joined last: they would form long chains.
             best, heaviest = graph.neighbours[start], 0
             for entry in range(start, end):
                 y = graph.neighbours[entry]
-                weight = weight_at(graph, entry) * (1 if labels[y] >= 0 else STRONG)
+                weight = weight_at(graph, entry)
+                if labels[y] < 0 or is_follower[y]:  # following those would make long chains
+                    weight *= STRONG
                 if weight > heaviest:
                     best, heaviest = y, weight
-            if labels[best] == -1:
+            if labels[best] < 0:
                 labels[best], count = count, count + 1
-            labels[x] = min(labels[best], -2 - labels[best])
-        for x in range(graph.n_nodes):
-            labels[x] = max(labels[x], -2 - labels[x])
+            labels[x], is_follower[x] = labels[best], True
     return result
 
 

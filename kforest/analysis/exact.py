@@ -26,7 +26,7 @@ from kforest._support.typing import FloatArray
 from kforest._support.waiting import interruptibly
 from kforest.estimate.dense import diagonalise
 from kforest.graph import Graph, Operator
-from kforest.graph.penalties import blocks_apart
+from kforest.graph.penalties import blocks_of
 from kforest.sampling.limits import check_forests
 from kforest.sources import borrow_graph, borrow_operator
 from kforest.spectrum import Spectrum, replace_unchecked
@@ -61,11 +61,10 @@ def exact_spectrum(graph: object) -> Spectrum:
     """
     graph = graph if isinstance(graph, Operator) else borrow_graph(graph)
     operator, laplacian = borrow_operator(graph), getattr(graph, "laplacian", None)
-    if blocks := blocks_apart(operator):
-        return replace_unchecked(union([*map(exact_spectrum, blocks.parts)]), laplacian=None)
-    largest = int(operator.component_sizes.max())
+    parts = [block.operator for block in blocks_of(operator)]
+    largest = max(int(part.component_sizes.max()) for part in parts)
     require_memory(16 * largest**2, f"the exact spectrum of a component of {largest:,} nodes")
-    spectrum = diagonalise(operator, np.ones(len(operator.component_sizes), bool))
+    spectrum = union([diagonalise(part, part.component_sizes > 0) for part in parts])
     return replace_unchecked(spectrum, laplacian=laplacian and str(laplacian))
 
 

@@ -14,6 +14,7 @@ from kforest.graph import Operator
 # of an eigenvalue; and at which more iterations would add nothing of use.
 SETTLED, CONVERGED = 0.02, 1e-5
 MAX_ITERATIONS = 30  # real networks and meshes settle in 3 to 8
+LEAST_QUOTIENT = 1e-28  # for a spectrum in [0, 1]: a vector's own rounding has an energy of 1e-32
 INDEPENDENT = 1e-10  # the least eigenvalue of a basis's Gram matrix that rounding leaves meaningful
 
 
@@ -26,16 +27,16 @@ def lowest_ritz_values(operator: Operator, most: int, n_spare: float, key: int) 
         for quotient in islice(solver.iterate(), MAX_ITERATIONS):
             fall, last = 1 - quotient / last, quotient
             # Only λ₂ is refined, and only with a share of the iterations.
-            is_refined = not quotients and solver.n_iterations < min(n_spare, MAX_ITERATIONS) / 2
-            if fall < (CONVERGED if is_refined else SETTLED):
+            wants_digits = not quotients and solver.n_iterations < min(n_spare, MAX_ITERATIONS) / 2
+            if quotient < LEAST_QUOTIENT or fall < (CONVERGED if wants_digits else SETTLED):
                 break
-        if not (fall < SETTLED and quotient > 0):
+        if not (fall < SETTLED and quotient >= LEAST_QUOTIENT):
             break
         quotients.append(quotient)
         solver.lock()
     # Vectors that are only settled mix neighbouring eigenvectors, and Rayleigh-Ritz parts them.
     # The singular values of a factor keep their digits over twice as many decades.
-    scale = np.sqrt(quotients)[:, None]
+    scale = np.sqrt(solver.locked_stiffness.diagonal())[:, None]
     spread, axes = np.linalg.eigh(solver.locked_stiffness / scale / scale.T, "L")
     return np.linalg.svd(scale * axes * np.sqrt(abs(spread)), compute_uv=False)[::-1] ** 2
 
@@ -82,10 +83,12 @@ class _Solver:
                 work -= masses * ((self._locked @ work) @ self._locked)
 
     def lock(self) -> None:
-        """Keep the latest vector, whose product with W − D is still at hand."""
-        self._locked = np.vstack([self._locked, self._basis[0]])
+        """Keep the latest vector, orthonormal beyond doubt: that makes Ritz values bounds."""
+        x = self._projected(self._basis[0])
+        x /= np.sqrt(x @ np.multiply(self._masses, x, out=self._work))
+        self._locked = np.vstack([self._locked, x])
         self.locked_stiffness = np.pad(self.locked_stiffness, (0, 1))
-        self.locked_stiffness[-1] = -(self._locked @ self._work)
+        self.locked_stiffness[-1] = -(self._locked @ self._minus_product(x))
 
     def _minus_product(self, v: FloatArray) -> FloatArray:
         self._work[:] = 0

@@ -14,7 +14,8 @@ from kforest.graph import Operator
 from kforest.graph.operator import Couplings
 
 DENSE_NODES = 128  # up to which a level is inverted outright, in about a millisecond
-NULL = 1e-13  # below this, an eigenvalue of a normalized Laplacian is a rounded 0
+# Of that level's normalized Laplacian. Less looks like 0, yet may be a weak cut's.
+LEAST_EIGENVALUE = 1e-13
 # A level is visited twice, in a W-cycle, if it has under this share of the last one's edges. Then
 # the work still shrinks from level to level.
 REVISITED = 0.45
@@ -35,10 +36,7 @@ class Multigrid:
             coarse = Operator(Couplings(offsets, neighbours, weights), degrees, degrees)
             self._coarser = Multigrid(coarse)
         else:
-            scale = np.where(operator.degrees > 0, operator.degrees, 1) ** -0.5
-            laplacian = np.diag(operator.degrees) - operator.adjacency.toarray()
-            inverse = np.linalg.pinv(scale[:, None] * laplacian * scale, NULL, hermitian=True)
-            self._inverse = scale[:, None] * inverse * scale
+            self._inverse = _dense_inverse(operator)
 
     def solve(self, b: FloatArray, out: FloatArray | None = None) -> FloatArray:
         """One cycle towards (D − W) v = b, for a b that sums to 0 on each component."""
@@ -53,3 +51,16 @@ class Multigrid:
             correction *= OVERCORRECTION
         prolong_and_relax(self.operator.compiled, self._labels, correction, b, v)
         return v
+
+
+def _dense_inverse(operator: Operator) -> FloatArray:
+    """That of D − W, with each component's zero raised so that a b's rounding is not magnified."""
+    degrees, components = operator.degrees, operator.components
+    shares = (
+        degrees / np.maximum(np.bincount(components, degrees), np.finfo(float).tiny)[components]
+    )
+    null_space = (components[:, None] == components) * np.sqrt(np.outer(shares, shares))
+    scale = np.where(degrees > 0, degrees, np.inf)[:, None] ** -0.5
+    normalized = scale * (np.diag(degrees) - operator.adjacency.toarray()) * scale.T
+    values, vectors = np.linalg.eigh(normalized + null_space)
+    return np.asarray((scale * vectors / values.clip(LEAST_EIGENVALUE)) @ (scale * vectors).T)

@@ -40,7 +40,8 @@ def _lift(operator: Operator) -> float:
 def has_origin(operator: Operator) -> bool:
     """Whether errors are best taken relative to the operator's own 0, as for a Laplacian.
 
-    If it has a shift, that is Gershgorin's bound. A steep potential leaves the bulk close to it.
+    That 0 is the user's, unless the matrix is not dominant: it has then been shifted so that 0 is
+    Gershgorin's lower bound. That serves only if a steep potential leaves the bulk close to it.
     """
     if operator.is_laplacian:
         return True

@@ -17,8 +17,8 @@ from kforest.reconstruction.counting import Counts
 from kforest.sampling.driver import draw_key
 
 MOST_RANKS = 64  # beyond which a probe's count has a small relative error
-# A Ritz value bounds its eigenvalue from above. A start that is nearly blind to one eigenvector
-# settles on a later one, but under one in a hundred beyond this factor. The 95% band relies on it.
+# A Ritz value bounds its eigenvalue from above, and the 95% band takes it to be within this factor.
+# A start that is nearly blind to an eigenvector settles on a later one; under 1% end further off.
 MARGIN = 1.5
 GUARD = 2  # further vectors, which pick up an eigenvector that an earlier start has missed
 RANK_ERROR = 0.3  # of the count between two Ritz values, against other estimates of it
@@ -58,6 +58,7 @@ def _is_worth(operator: Operator, open_ranks: IntArray, n_spare: float) -> bool:
 
 
 def _counts(values: FloatArray, n: int) -> Counts:
+    """The band's upper end rests on `MARGIN`, so the stricter band has none."""
     least, most = values / MARGIN, values * (1 + CONVERGED)
     t = np.unique([least, values, most])
     lower = np.searchsorted(most, t, side="right").astype(float)

@@ -20,7 +20,7 @@ from kforest.estimate.levels import by_any_means, by_forests
 from kforest.estimate.roots import by_roots
 from kforest.graph import Operator
 from kforest.graph.operator import FEW_TWINS
-from kforest.graph.penalties import EXACT_GAP, blocks_apart, is_diagonal
+from kforest.graph.penalties import EXACT_GAP, blocks_of, is_diagonal
 from kforest.sampling.limits import check_forests
 from kforest.sampling.parallel import Workers
 from kforest.sources import borrow_graph
@@ -110,7 +110,7 @@ def estimate_spectrum(
         if method == "roots" and operator.n_edges:
             spectrum = by_roots(job(operator))
         else:
-            spectrum = _by_components(operator, effort, method, job)
+            spectrum = _by_blocks(operator, effort, method, job)
     return replace_unchecked(spectrum, method=str(method), laplacian=laplacian)
 
 
@@ -122,20 +122,29 @@ def _analysed(source: object) -> tuple[Operator, str | None]:
     return graph.operator, str(graph.laplacian)
 
 
+def _by_blocks(
+    operator: Operator, effort: float, method: Method, job: Callable[[Operator], Job]
+) -> Spectrum:
+    """Rows with a huge diagonal are estimated apart. A dense solver needs that less often."""
+    if operator.is_laplacian or method != "auto":
+        return _by_components(operator, effort, method, job)
+    is_exact = costs.worth_diagonalising(operator.component_sizes, costs.budget(operator, effort))
+    parts = []
+    for block in blocks_of(operator, EXACT_GAP if is_exact.all() else WIDE_GAP):
+        spectrum = _by_components(block.operator, effort, method, job)
+        parts.append(blurred(spectrum, block.error) if block.absolute else spectrum)
+    return union(parts)
+
+
 def _by_components(
     operator: Operator, effort: float, method: Method, job: Callable[[Operator], Job]
 ) -> Spectrum:
     if is_diagonal(operator):
-        return replace(
-            Spectrum.from_eigenvalues(operator.matrix.diagonal()), measurements=DIAGONALISATION
-        )
+        spectrum = Spectrum.from_eigenvalues(operator.matrix.diagonal())
+        return replace(spectrum, measurements=DIAGONALISATION)
     sizes, allowed = operator.component_sizes, costs.budget(operator, effort)
     is_exact = costs.worth_diagonalising(sizes, allowed) if method == "auto" else sizes == 1
     parts, n_exact = [], np.count_nonzero(is_exact)
-    least_gap = EXACT_GAP if n_exact == len(sizes) else WIDE_GAP
-    if method == "auto" and (blocks := blocks_apart(operator, least_gap)):
-        spectrum = union([_by_components(each, effort, method, job) for each in blocks.parts])
-        return blurred(spectrum, blocks.error) if blocks.absolute else spectrum
     if n_exact < len(sizes):
         is_small = (sizes <= SMALL_COMPONENT) & (method == "loops")
         groups = filter(np.any, (~is_exact & is_small, ~is_exact & ~is_small))

@@ -130,6 +130,9 @@ def combine(parts: Sequence[Counts], n: int, low: float, high: float, ends: Ends
     for part in parts:
         own = part.band_at(t, n)
         is_doubted, is_wrong = (_near(t, _conflicts(band[i], own[i])) for i in (0, 1))
+        is_unresolved = t <= part.q_min  # what it says there is one claim, and is void as a whole
+        if part.q_min < np.inf and is_wrong[is_unresolved].any():
+            is_wrong |= is_unresolved
         own = np.where(is_doubted, own[1], own)
         met = np.stack([np.maximum(band, own)[:, 0], np.minimum(band, own)[:, 1]], axis=1)
         band = np.where(~is_wrong & (met[:, :1] <= met[:, 1:]), met, band)
