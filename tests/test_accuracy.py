@@ -44,7 +44,7 @@ LIMITS = {
     ),
     "hypercube": ("subspace filtering, Lanczos steps", 1.2e-3, 0.015, 1e-5, 2e-3),
     "plane": ("Lanczos steps, exact counts, condensation", 1.4e-3, 0.02, 0.03, 9e-3),
-    "hubs along a path": ("Lanczos steps, LOBPCG, forests", 1.3e-3, 0.018, 0.02, 0.022),
+    "hubs along a path": ("LOBPCG, Lanczos steps, forests", 1.3e-3, 0.018, 0.02, 0.022),
 }
 
 
@@ -129,7 +129,7 @@ def test_one_probe_finds_the_largest_eigenvalue_of_an_uneven_mesh(seed):
     weights = log_normal(0.8)
     case = product(small(nx.grid_2d_graph(30, 30), weights), small(nx.path_graph(500), weights))
     spectrum = kf.estimate_spectrum(case.w, effort=0.5, rng=seed)
-    assert spectrum.measurements == "Lanczos steps, LOBPCG, forests"
+    assert spectrum.measurements == "LOBPCG, Lanczos steps, forests"
     assert spectrum.eigenvalues(-1) == pytest.approx(case.eigenvalues[-1], rel=1e-3)
     assert errors(spectrum, case)[0] < 0.004
 

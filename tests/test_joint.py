@@ -1,10 +1,13 @@
 """The joint fit, on synthetic measurements of a known spectrum."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from kforest.reconstruction.counting import linear_band
+from kforest.reconstruction import joint
+from kforest.reconstruction.counting import Counts, linear_band
 from kforest.reconstruction.joint import fit_counts
 from kforest.reconstruction.measurement import Measurement
 from kforest.reconstruction.prior import Peaks, make_prior
@@ -120,3 +123,20 @@ def test_a_union_counts_and_covers_all_its_parts():
     truth = np.mean(np.r_[ring, bump, known] <= t[:, None], axis=1)
     lower, upper = whole.cdf_interval(t)
     assert np.mean((lower <= truth) & (truth <= upper)) > 0.9
+
+
+def test_the_band_allows_for_a_cluster_that_the_fit_smooths_away(monkeypatch):
+    """Counts with no noise but a stated error, of a power law and ten equal eigenvalues."""
+    values = np.sort(np.r_[np.sqrt(np.arange(1, 991) / 990), np.full(10, 0.05)])
+    t = np.geomspace(0.02, 1, 120)
+    truth = np.searchsorted(values, t, side="right").astype(float)
+    counts = replace(Counts.exact(t, truth, ""), error=np.sqrt(truth + 1))
+    prior = make_prior(Peaks(np.array([0.6]), np.array([0.06]), np.array([1000.0])), 0, 0.02, 1)
+
+    def upper_end():
+        fit = joint.fit_counts([Measurement.of(counts, 0 * t, None)], prior, 1000, 0.02, "")
+        return fit.band_at(np.array([0.052]), 1000)[0, 1, 0]
+
+    assert upper_end() >= 12
+    monkeypatch.setattr(joint, "CHANCE", np.inf)
+    assert upper_end() < 12

@@ -32,7 +32,7 @@ spectrum.plot(axes[1], kind="density", exact=exact)
 # %%
 # Lanczos steps give the bulk, forests the low end, and LOBPCG the least positive eigenvalue. The
 # next few dozen are too few to count closely at this effort, and their intervals say so.
-assert spectrum.measurements == "Lanczos steps, LOBPCG, forests"
+assert spectrum.measurements == "LOBPCG, Lanczos steps, forests"
 ranks = 10 ** np.arange(6)
 estimates, truths = spectrum.eigenvalues(ranks), exact.eigenvalues(ranks)
 lower, upper = spectrum.interval(lambda s: s.eigenvalues(ranks))

@@ -26,7 +26,7 @@ RANK_ERROR = 0.3  # of the count between two Ritz values, against other estimate
 
 @contextmanager
 def locating_lowest(job: Job, found: Findings) -> Iterator[None]:
-    """Look for them while the block runs, and trust them more than what the block adds."""
+    """Look for them in another thread while the block runs. Their upper bounds overrule all."""
     ranks = np.arange(1, min(MOST_RANKS, found.n // 2) + 1)
     intervals = np.array([part.around(ranks) for part in found.parts])
     below, above = intervals[:, 0].max(axis=0), intervals[:, 1].min(axis=0)
@@ -37,15 +37,14 @@ def locating_lowest(job: Job, found: Findings) -> Iterator[None]:
         yield
         return
     n_wanted = int(open_ranks[-1]) + GUARD
-    position = len(found.parts)
     key = draw_key(job.rng)
     result = meanwhile(partial(lowest_ritz_values, job.operator, n_wanted, n_spare, key))
     yield
     values = result()
     values = values[: max(len(values) - GUARD, 1)]
-    is_credible = (below[: len(values)] < values) & (values < MARGIN * above[: len(values)])
+    is_credible = values < MARGIN * above[: len(values)]
     if len(values := values[np.logical_and.accumulate(is_credible)]):
-        found.parts.insert(position, _counts(values, found.n))
+        found.parts.insert(0, _counts(values, found.n))
         found.ends = values[0], found.ends[1]
 
 

@@ -64,6 +64,7 @@ def _blocks(block: Block, least_gap: float) -> Iterator[Block]:
         absolute += across[is_bulk].max() / gap * across[~is_bulk].max()
         relative += np.inf if operator.shift else 2 * across.max() / gap
     is_cut = np.isin(operator.components, operator.components[across > 0])
+    assert operator.given_diagonal is not None
     matrix = sp.csr_array(sp.diags_array(operator.given_diagonal * masses) - operator.adjacency)
     for kept in is_bulk & is_cut, ~is_bulk & is_cut, is_bulk & ~is_cut, ~is_bulk & ~is_cut:
         if len(rows := np.flatnonzero(kept)):

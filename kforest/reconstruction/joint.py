@@ -35,6 +35,8 @@ WHOLE = 0.25  # the variance that being a whole number adds to a count
 BLUR = 0.02, 0.35  # in log λ: the least and the most that forests cannot resolve
 NEAR_Q = 2  # times q: up to where forests cannot tell an eigenvalue from those below q
 SHARP_BLUR = 0.25  # of the spacing of the points at which the count itself was measured
+CHANCE = 1  # variances of a mean residual that are put down to noise
+RANK_BLUR = np.c_[[0, 0.4]]  # over √count, at least, by confidence: noise hides a few eigenvalues
 FINER = 3  # points for each cell, since a band knows only monotonicity between its points
 LEAST_SURE = 2  # a smooth count of up to this many may be none
 
@@ -66,8 +68,8 @@ def fit_counts(
     gain = posterior.negative_log_evidence(free) - posterior.negative_log_evidence(power_law)
     if gain > DECISIVE:
         posterior.maximise(power_law)
-    sharp = np.unique(np.concatenate([m.sharp for m in measurements]))
-    return fitted_counts(posterior, knots, start, deviation, sharp, q_min, source)
+    direct = [m for m in measurements if len(m.sharp)]
+    return fitted_counts(posterior, knots, start, deviation, direct, q_min, source)
 
 
 def fitted_counts(
@@ -75,11 +77,11 @@ def fitted_counts(
     knots: FloatArray,
     start: FloatArray,
     deviation: float,
-    sharp: FloatArray,
+    direct: Sequence[Measurement],
     q_min: float,
     source: str,
 ) -> Counts:
-    """The counts of `start` × exp(g), and their band.
+    """The counts of `start` × exp(g), and their band. The `direct` measurements are counts too.
 
     The fit is smooth because it must choose; its error is that of a far rougher spectrum, whose
     counts are whole numbers. A bump of the fit may even be one repeated eigenvalue.
@@ -92,10 +94,12 @@ def fitted_counts(
 
     finer = np.interp(np.arange(FINER * (len(knots) - 1) + 1) / FINER, np.arange(len(knots)), knots)
     knots, counts, stderr = finer, np.interp(finer, knots, counts), np.interp(finer, knots, stderr)
+    sharp = np.unique(np.concatenate([np.empty(0), *(each.sharp for each in direct)]))
     blur = np.exp(_blur(knots, counts, sharp))
+    spread = np.sqrt(stderr**2 + sum(_local_misfit(knots, counts, each) for each in direct))
     lower = np.interp(knots / blur, knots, counts) * (knots >= sharp.min(initial=q_min))
     upper = np.interp(np.maximum(knots * blur, sharp.min(initial=NEAR_Q * q_min)), knots, counts)
-    band = [lower, upper] + OUTWARD * Z * stderr
+    band = np.stack([lower, upper], axis=1) + OUTWARD * Z * spread
     band[:, 0] *= band[:, 0] > LEAST_SURE
     # Eigenvalues are whole, so a fraction of one is the chance of one.
     band[:, 1] = np.maximum(band[:, 1], upper > 1 - np.array(CONFIDENCES)[:, None])
@@ -114,11 +118,24 @@ def _grid(prior: Prior, n_cells: float, wanted: FloatArray, finer: list[FloatArr
     return np.union1d(own, np.log(wanted).clip(own[0], own[-1]))
 
 
+def _local_misfit(knots: FloatArray, counts: FloatArray, direct: Measurement) -> FloatArray:
+    """The squared bias of the fit, where neighbouring counts all lie to one side of it.
+
+    That is the trace of a cluster of eigenvalues too tight for the process to follow.
+    """
+    weights = 1 / direct.covariance.diagonal()
+    residuals = direct.values - np.interp(direct.sharp, knots, counts)
+    total, precision = (np.convolve(x, np.ones(3))[1:-1] for x in (weights * residuals, weights))
+    bias = np.maximum((total / precision) ** 2 - CHANCE / precision, 0)
+    return np.asarray(np.interp(knots, direct.sharp, bias, 0, 0))
+
+
 def _blur(knots: FloatArray, counts: FloatArray, sharp: FloatArray) -> FloatArray:
-    """How far in log λ an eigenvalue could move unnoticed."""
+    """How far in log λ an eigenvalue could move unnoticed, in a row for each confidence."""
     spread = np.sqrt(np.cov(np.log(knots[1:]), aweights=np.diff(counts), ddof=0))
     spacing = np.diff(np.log(sharp), prepend=-np.inf, append=np.inf)[np.searchsorted(sharp, knots)]
-    return np.asarray(np.minimum(np.clip(spread / 2, *BLUR), SHARP_BLUR * spacing))
+    between_shifts = np.maximum(SHARP_BLUR * spacing, RANK_BLUR / np.sqrt(counts + 1))
+    return np.asarray(np.minimum(np.clip(spread / 2, *BLUR), between_shifts))
 
 
 class _Kernels:

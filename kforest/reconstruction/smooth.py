@@ -91,7 +91,7 @@ def fit_smooth(measurements: Sequence[Measurement], cells: Cells, n: int, source
         kernel = kernel + np.outer(size, size) * matern(logs / IRREGULAR_LENGTH)
     if kernel is not kernels[0]:
         posterior.maximise(kernel)
-    counts = fitted_counts(posterior, knots, start, deviation, np.empty(0), q_min, source)
+    counts = fitted_counts(posterior, knots, start, deviation, [], q_min, source)
     # The band allows for a rough spectrum, but the estimate is weighed as the evidence has it.
     variance = np.append(0, posterior.running_variance(kernel, start * np.exp(posterior.g)))
     return replace(counts, error=np.interp(counts.t, knots, np.sqrt(variance) / DOUBLE_COUNTING))
