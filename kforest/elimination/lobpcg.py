@@ -46,7 +46,8 @@ class _Solver:
 
     def __init__(self, operator: Operator, rng: np.random.Generator) -> None:
         self._operator, self._multigrid, self._rng = operator, Multigrid(operator), rng
-        self._masses = operator.masses * (operator.diagonal > 0)
+        self._masses = operator.masses
+        self._masses[operator.diagonal == 0] = 0
         totals = class_sums(operator.components, self._masses, len(operator.component_sizes))
         self._totals = np.where(totals > 0, totals, 1)
         self._basis = np.zeros((3, operator.n_nodes))  # x, the last step, and the new direction
@@ -59,10 +60,12 @@ class _Solver:
         """Yield descending quotients from a random start. Each is the least in the basis's span."""
         basis, masses, work = self._basis, self._masses, self._work
         (x, step, new), (stiffness, gram) = basis, np.zeros((2, 3, 3))
+        if self.n_iterations:
+            self._locked = np.vstack([self._locked, x])
         basis[:2] = 0
         self._rng.random(out=new)
         new -= 0.5
-        new /= np.sqrt(self._operator.masses)
+        np.divide(new, np.sqrt(masses, out=work), out=new, where=masses > 0)
         np.multiply(masses, self._projected(new), out=work)
         while True:
             self.n_iterations += 1
@@ -83,12 +86,12 @@ class _Solver:
                 work -= masses * ((self._locked @ work) @ self._locked)
 
     def lock(self) -> None:
-        """Keep the latest vector, orthonormal beyond doubt: that makes Ritz values bounds."""
+        """Settle on the latest vector, orthonormal beyond doubt: that makes Ritz values bounds."""
         x = self._projected(self._basis[0])
         x /= np.sqrt(x @ np.multiply(self._masses, x, out=self._work))
-        self._locked = np.vstack([self._locked, x])
+        product = self._minus_product(x)
         self.locked_stiffness = np.pad(self.locked_stiffness, (0, 1))
-        self.locked_stiffness[-1] = -(self._locked @ self._minus_product(x))
+        self.locked_stiffness[-1] = -np.append(self._locked @ product, x @ product)
 
     def _minus_product(self, v: FloatArray) -> FloatArray:
         self._work[:] = 0

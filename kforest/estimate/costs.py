@@ -295,6 +295,8 @@ CYCLE_ENTRY, CYCLE_NODE, CYCLE = 2 * NS, 14 * NS, 100_000 * NS  # in an iteratio
 TYPICAL_ITERATIONS = 7  # to settle on one eigenvalue, with a share of the set-up
 FIRST_SHARE = 0.6  # of the budget, and on top of it: nothing else finds λ₂ of a huge graph
 SPARE_SHARE = 0.2  # of the budget, for its digits and for the next eigenvalues
+KEPT_BYTES = 1 << 24  # of eigenvectors, up to an effort of 4: a small part of a large call's memory
+FEW_VECTORS = 3  # the last two only guard the others, so fewer add nothing to λ₂
 LOBPCG_BYTES = 64, 24  # for a node; and for an entry, if contraction merges few edges
 
 
@@ -304,6 +306,12 @@ def spare_iterations(operator: Operator, allowed: float) -> float:
     if TYPICAL_ITERATIONS * cycle > FIRST_SHARE * allowed:
         return 0
     return SPARE_SHARE * allowed / cycle
+
+
+def most_vectors(operator: Operator, n_spare: float, effort: float) -> int:
+    """How many eigenvectors LOBPCG may hold."""
+    most = int(max(KEPT_BYTES, effort * KEPT_BYTES / 4) / (8 * operator.n_nodes))
+    return most if min(most, n_spare / TYPICAL_ITERATIONS) >= FEW_VECTORS else 1
 
 
 def lobpcg_bytes(operator: Operator) -> int:

@@ -44,6 +44,7 @@ def by_any_means(job: Job, found: Findings) -> None:
             found.needs_model = True
             break
         here = replace(coarser, budget=left)
+    vars(job.operator).pop("single_precision", None)  # the steps are over, and LOBPCG needs room
     with locating_lowest(job, found):
         if found.needs_model:
             found.parts.append(_modelled(job, found, is_condensed=here is not job))

@@ -36,7 +36,8 @@ def locating_lowest(job: Job, found: Findings) -> Iterator[None]:
     if len(found.repeated) or not _is_worth(job.operator, open_ranks, n_spare):
         yield
         return
-    n_wanted = int(open_ranks[-1]) + GUARD
+    most = costs.most_vectors(job.operator, n_spare, job.effort)
+    n_wanted = min(int(open_ranks[-1]) + GUARD, most)
     key = draw_key(job.rng)
     result = meanwhile(partial(lowest_ritz_values, job.operator, n_wanted, n_spare, key))
     yield
