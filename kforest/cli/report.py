@@ -120,9 +120,9 @@ def _eigenvalue(with_interval: list[float], extra_digits: int) -> str:
     if lower == upper:
         return _number(value, _EXACT_DIGITS + extra_digits)
     is_wide = upper > _UNRESOLVED * lower if upper > 0 else lower < _UNRESOLVED * upper
-    advice = "; not resolved, so raise --effort" if is_wide else ""
+    remark = "; not resolved by this method and effort" if is_wide else ""
     texts = [_number(x, _ESTIMATE_DIGITS + extra_digits) for x in with_interval]
-    return "{} (95%: {} to {}{})".format(*texts, advice)
+    return "{} (95%: {} to {}{})".format(*texts, remark)
 
 
 def _number(value: float, digits: int) -> str:
