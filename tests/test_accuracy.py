@@ -98,7 +98,7 @@ def nothing(*arguments):
         ("communities", levels, "MEASUREMENTS", (levels.by_elimination, levels.by_scaled_steps)),
         ("hubs", choices, "scaled_range", lambda *arguments: (0, 0)),
         ("heavy edges", levels, "_condensed", lambda *arguments: None),
-        ("hubs along a path", costs, "FIRST_SHARE", 0),
+        ("hubs along a path", costs, "spare_iterations", lambda *arguments: 0),
         ("hubs along a path", scaled, "count_under_cap", nothing),
     ],
     ids=["exact", "plain", "scaled", "stiff", "low end", "capped"],
@@ -252,7 +252,7 @@ def test_more_effort_narrows_the_error_and_the_band(name, monkeypatch):
 
 def test_what_is_not_resolved_has_a_wide_interval(monkeypatch):
     """Two expanders and a bridge far below single precision: λ₂ is only known to be small."""
-    monkeypatch.setattr(costs, "FIRST_SHARE", 0)
+    monkeypatch.setattr(costs, "spare_iterations", lambda *arguments: 0)
     w = sp.lil_array(sp.block_diag([adjacency(nx.random_regular_graph(20, 1200, seed=0))] * 2))
     w[0, 1200] = w[1200, 0] = 1e-5
     case = diagonalised(sp.csr_array(w))

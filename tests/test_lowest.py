@@ -66,7 +66,11 @@ def test_the_default_call_finds_the_least_positive_eigenvalue(second, monkeypatc
     lower, upper = spectrum.interval(lambda s: s.eigenvalues(1))
     assert upper / 1.6 < lower <= known.eigenvalues[1] <= upper
 
-    monkeypatch.setattr(costs, "FIRST_SHARE", 0)
+    monkeypatch.setattr(costs, "FIRST_SHARE", 0)  # as on a huge graph of high degree
+    assert "LOBPCG" in kf.estimate_spectrum(known.w, rng=0).measurements
+    assert "LOBPCG" not in kf.estimate_spectrum(known.w, effort=0.5, rng=0).measurements
+
+    monkeypatch.setattr(costs, "spare_iterations", lambda *arguments: 0)
     lower, upper = kf.estimate_spectrum(known.w, rng=0).interval(lambda s: s.eigenvalues(1))
     assert lower < upper / 1.6
 

@@ -293,17 +293,18 @@ def condensed_entries(operator: Operator, threshold: float, allowed: float) -> f
 
 CYCLE_ENTRY, CYCLE_NODE, CYCLE = 2 * NS, 14 * NS, 100_000 * NS  # in an iteration, on all levels
 TYPICAL_ITERATIONS = 7  # to settle on one eigenvalue, with a share of the set-up
-FIRST_SHARE = 0.6  # of the budget, and on top of it: nothing else finds λ₂ of a huge graph
+FIRST_EFFORT = 1  # from the default up, λ₂ is worth its price: nothing else finds a huge graph's
+FIRST_SHARE = 0.6  # of the budget, and on top of it: the most that λ₂ may cost at a lower effort
 SPARE_SHARE = 0.2  # of the budget, for its digits and for the next eigenvalues
 KEPT_BYTES = 1 << 24  # of eigenvectors, up to an effort of 4: a small part of a large call's memory
 FEW_VECTORS = 3  # the last two only guard the others, so fewer add nothing to λ₂
 LOBPCG_BYTES = 64, 24  # for a node; and for an entry, if contraction merges few edges
 
 
-def spare_iterations(operator: Operator, allowed: float) -> float:
-    """How many are cheap; 0 if even the fewest cost too much."""
+def spare_iterations(operator: Operator, allowed: float, effort: float) -> float:
+    """How many are cheap; 0 if even the fewest cost more than the user will spend on λ₂."""
     cycle = CYCLE_ENTRY * 2 * operator.n_edges + CYCLE_NODE * operator.n_nodes + CYCLE
-    if TYPICAL_ITERATIONS * cycle > FIRST_SHARE * allowed:
+    if effort < FIRST_EFFORT and TYPICAL_ITERATIONS * cycle > FIRST_SHARE * allowed:
         return 0
     return SPARE_SHARE * allowed / cycle
 

@@ -31,7 +31,7 @@ def locating_lowest(job: Job, found: Findings) -> Iterator[None]:
     intervals = np.array([part.around(ranks) for part in found.parts])
     below, above = intervals[:, 0].max(axis=0), intervals[:, 1].min(axis=0)
     open_ranks = ranks[above > MARGIN * below]
-    n_spare = costs.spare_iterations(job.operator, job.budget)
+    n_spare = costs.spare_iterations(job.operator, job.budget, job.effort)
     # The ranks leave out any repeated eigenvalue that was found, and LOBPCG would not.
     if len(found.repeated) or not _is_worth(job.operator, open_ranks, n_spare):
         yield
